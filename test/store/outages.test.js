@@ -1,4 +1,4 @@
-import { assign, setup } from 'xstate';
+import { assign, fromCallback, setup } from 'xstate';
 import { createRuntime, sendToActor } from 'xstate-serverconn';
 import { postgresBin, startCluster } from '../support/cluster.js';
 import { counted, counter, upTo } from '../support/counter.js';
@@ -255,5 +255,45 @@ describe('start', () => {
     ],
   ])('is never reached with the options %j', (options, reason) => {
     expect(() => createRuntime(options)).toThrow(reason);
+  });
+});
+
+describeOnPostgres('a callback that keeps sending', () => {
+  test('is stopped at its limit in an outage, and loses nothing up to there', async () => {
+    const storage = freshStorage();
+    let send;
+    const feed = fromCallback(({ sendBack }) => {
+      send = (n) => sendBack({ type: 'add', n });
+      return () => (send = undefined);
+    });
+    const reader = setup({ actors: { feed } }).createMachine({
+      ...counter.config,
+      invoke: {
+        src: 'feed',
+        onError: { actions: assign({ code: ({ event }) => event.error.code }) },
+      },
+    });
+    const limits = { maxUnstoredBytes: 5000 };
+    const handle = (
+      await startRuntime({ ...storage, actors: { reader }, limits })
+    ).actors.reader.get('a');
+    await handle.create();
+    await until(() => send);
+    let sent = 0;
+    // What has been stored no longer counts.
+    while (sent < 30) {
+      send(sent++);
+      await handle.waitFor(({ context }) => context.count === sent);
+    }
+
+    await beforeActorWrites(storage.schema, 'raise cannot_connect_now;');
+    await until(() => {
+      send?.(sent++);
+      return !send;
+    });
+    await sql(`drop trigger interfere on ${storage.schema}.actors`);
+    const { context } = await handle.waitFor((snapshot) => 'code' in snapshot.context);
+    expect(sent).toBeGreaterThan(35);
+    expect(context).toEqual({ ...counted(sent - 1), code: 'TOO_MANY_UNSTORED_SENDS' });
   });
 });

@@ -44,6 +44,8 @@ export interface RuntimeLimits {
   maxLoadedBytes?: number;
   /** Actors with invokes or actions running. The effects of others wait. Default 50,000. */
   maxBusyActors?: number;
+  /** One invoked actor's sends that wait for the database. Past it, that actor fails. Default 64 MiB. */
+  maxUnstoredBytes?: number;
   /** At this many waiting events, ingress pauses and `send` is refused. Default 10,000,000. */
   maxInboxEvents?: number;
 }
@@ -99,6 +101,7 @@ const limits = v.strictObject({
   maxLoadedActors: v.optional(countOption(), 2500),
   maxLoadedBytes: v.optional(countOption(), 64 * mib),
   maxBusyActors: v.optional(countOption(), 50_000),
+  maxUnstoredBytes: v.optional(countOption(), 64 * mib),
   maxInboxEvents: v.optional(countOption(), 10_000_000),
 });
 

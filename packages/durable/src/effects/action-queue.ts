@@ -14,6 +14,9 @@ interface Options {
   failed(error: unknown): void;
 }
 
+const isThenable = (value: unknown): value is PromiseLike<unknown> =>
+  typeof (value as Partial<PromiseLike<unknown>> | null)?.then === 'function';
+
 /** Runs actions one at a time, in order. One that returns no promise holds nothing up. */
 export class ActionQueue {
   readonly #options: Options;
@@ -45,27 +48,27 @@ export class ActionQueue {
 
   #drain(): void {
     this.#blocked = true;
-    for (let action; (action = this.#actions[this.#head]); this.#advance(action)) {
-      const current = action;
+    while (this.#head < this.#actions.length) {
+      const action = this.#actions[this.#head]!;
       try {
-        const result = this.#options.perform(
-          current,
-          Math.max(current.attempt, 1) + this.#failures,
-        );
-        if (typeof (result as Partial<PromiseLike<unknown>> | null)?.then !== 'function') continue;
-        Promise.resolve(result).then(
-          () => {
-            this.#advance(current);
-            this.#drain();
-          },
-          (error: unknown) => this.#retry(current, error),
-        );
+        const result = this.#options.perform(action, Math.max(action.attempt, 1) + this.#failures);
+        if (isThenable(result)) return this.#goOnAfter(action, result);
       } catch (error) {
-        this.#retry(current, error);
+        return this.#retry(action, error);
       }
-      return;
+      this.#advance(action);
     }
     this.#blocked = false;
+  }
+
+  #goOnAfter(action: Act, result: PromiseLike<unknown>): void {
+    Promise.resolve(result).then(
+      () => {
+        this.#advance(action);
+        this.#drain();
+      },
+      (error: unknown) => this.#retry(action, error),
+    );
   }
 
   #advance(action: Act): void {

@@ -2,7 +2,8 @@ import { jest } from '@jest/globals';
 import * as x from 'xstate';
 import { deferred } from '#protocol';
 import { microtasks, TestHost } from '../tree/host.fixture.js';
-import { deliveryOf, isAcknowledgement } from './runner.js';
+import { deliveryOf } from './delivery.js';
+import { isAcknowledgement } from './effect.js';
 
 const count = x.assign({ n: ({ context }) => context.n + 1 });
 const machineWith = (act, actions = [count, 'act']) =>

@@ -41,12 +41,12 @@ export type Effect =
   | { kind: 'emit'; from: number; event: Encoded };
 
 /** What an effect tells its tree. `via` is the invocation that must still be running. */
-export type News =
+export type ReportBody =
   | { type: 'send'; to: number; via?: number; event: Encoded }
   | { type: 'snapshot'; of: number; status: SnapshotStatus; data: Encoded }
   | { type: 'ack'; done: number[] };
 
-export type Report = News & { kind: 'report'; life: string | undefined };
+export type Report = ReportBody & { kind: 'report'; life: string | undefined };
 
 /** An acknowledgement covers all that its runner made before it, so only the latest matters. */
 export const isAcknowledgement = (input: TreeInput) =>
@@ -54,7 +54,8 @@ export const isAcknowledgement = (input: TreeInput) =>
 
 /** The way back to the host. */
 export interface EffectPort {
-  submit(input: TreeInput): void;
+  /** `settled` is called once the input has left memory: it is stored, or never will be. */
+  submit(input: TreeInput, settled?: () => void): void;
   /** An action has used up its attempts, and the runner has stopped. */
   actionFailed(error: unknown): void;
 }

@@ -1,7 +1,7 @@
 import { jest } from '@jest/globals';
 import * as x from 'xstate';
 import { refusal, TestHost } from '../tree/host.fixture.js';
-import { deliveryOf } from './runner.js';
+import { deliveryOf } from './delivery.js';
 
 const keep = x.assign(({ context, event }) => ({ seen: [...context.seen, event] }));
 const invoking = (src, invoke) =>
@@ -102,6 +102,37 @@ test.each([
 ])('a %s that cannot be stored reaches onError', async (_, logic) => {
   const host = TestHost.start(invoking(logic));
   expect(await seenBy(host)).toMatchObject([{ error: refusal('NOT_STORABLE', /run"/) }]);
+  expect(host.runner.idle).toBe(true);
+});
+
+test.each([
+  [
+    'sendBack',
+    x.fromCallback(({ sendBack }) => {
+      for (let n = 0; n < 100; n++) sendBack({ type: 'heard' });
+    }),
+  ],
+  [
+    "a ref's send",
+    x.fromPromise(async ({ self }) => {
+      for (let n = 0; n < 100; n++) self._parent.send({ type: 'heard' });
+    }),
+  ],
+  [
+    "an observable's next",
+    x.fromObservable(() => ({
+      subscribe(observer) {
+        for (let n = 0; n < 100; n++) observer.next(n);
+        return { unsubscribe() {} };
+      },
+    })),
+  ],
+])('a flood of %s ends at the limit, and reaches onError', async (_, logic) => {
+  const host = TestHost.start(invoking(logic), { maxUnstoredBytes: 1500 });
+  expect(host.inbox).toHaveLength(4);
+  expect((await seenBy(host)).at(-1)).toMatchObject({
+    error: refusal('TOO_MANY_UNSTORED_SENDS', /"work".*maxUnstoredBytes \(1500\)/),
+  });
   expect(host.runner.idle).toBe(true);
 });
 

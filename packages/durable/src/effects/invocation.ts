@@ -7,13 +7,15 @@ import { OutsideRefs } from '../tree/outside-refs.js';
 import type { Encoded } from '../tree/saved.js';
 import { dataOf, readData } from '../tree/snapshots.js';
 import { setDelivery } from './delivery.js';
-import type { News, Start } from './effect.js';
+import type { ReportBody, Start } from './effect.js';
+import { UnstoredSends } from './unstored-sends.js';
 
 /** What an invocation needs of its runner. */
 export interface Surroundings {
   life: string;
+  maxUnstoredBytes: number;
   latest(this: void): CommittedTree;
-  report(news: News): void;
+  report(body: ReportBody, settled?: () => void): void;
   emitted(from: number, event: Encoded): void;
   /** Called before the last report. */
   ended(): void;
@@ -37,6 +39,7 @@ export class Invocation {
   readonly #start: Start;
   readonly #around: Surroundings;
   readonly #refs: OutsideRefs;
+  readonly #unstored: UnstoredSends;
   readonly #watchers = new Set<Watcher>();
   readonly #listeners = new Set<Listener>();
   #actor: Ref | undefined;
@@ -46,6 +49,7 @@ export class Invocation {
     this.isPromise = start.isPromise;
     this.#start = start;
     this.#around = around;
+    this.#unstored = new UnstoredSends(start.id, around.maxUnstoredBytes);
     this.#refs = new OutsideRefs({
       life: around.life,
       latest: around.latest,
@@ -126,10 +130,10 @@ export class Invocation {
   }
 
   #send(to: number, event: AnyEventObject, via?: number): void {
-    if (this.#ended && via !== undefined) return;
+    if (this.#unstored.overflowed || (this.#ended && via !== undefined)) return;
     this.#guard(() => {
-      const news = { type: 'send', to, event: this.#refs.encodeEvent(event) } as const;
-      this.#around.report(via === undefined ? news : { ...news, via });
+      const body = { type: 'send', to, event: this.#refs.encodeEvent(event) } as const;
+      this.#around.report(via === undefined ? body : { ...body, via }, this.#count(body.event));
     });
   }
 
@@ -142,7 +146,12 @@ export class Invocation {
       this.#ended = true;
       this.#around.ended();
     }
-    this.#around.report({ type: 'snapshot', of: n, status, data: text });
+    this.#around.report({ type: 'snapshot', of: n, status, data: text }, this.#count(text));
+  }
+
+  /** Once it has ended, no `onError` could hear of a refusal, so there is none. */
+  #count(text: Encoded): (() => void) | undefined {
+    return this.#ended ? undefined : this.#unstored.add(text);
   }
 
   #fail(error: unknown): void {

@@ -4,12 +4,16 @@ import { OutsideRefs } from '../tree/outside-refs.js';
 import type { Encoded } from '../tree/saved.js';
 import { ActionQueue, type Retry } from './action-queue.js';
 import { setDelivery } from './delivery.js';
-import type { Act, Commit, Effect, News, EffectPort, Report, Start } from './effect.js';
+import type { Act, Commit, Effect, EffectPort, Report, ReportBody, Start } from './effect.js';
 import { Invocation } from './invocation.js';
 
-export { deliveryOf } from './delivery.js';
-export { isAcknowledgement } from './effect.js';
-export type { Effect, EffectPort, Retry };
+interface Options {
+  port: EffectPort;
+  clock: Clock;
+  retry: Retry;
+  /** For each invocation. */
+  maxUnstoredBytes: number;
+}
 
 /** An acknowledgement costs a commit, so it waits for others, or for an event to share one with. */
 const ackDelayMs = 20;
@@ -18,6 +22,7 @@ const ackDelayMs = 20;
 export class EffectRunner {
   readonly #port: EffectPort;
   readonly #clock: Clock;
+  readonly #maxUnstoredBytes: number;
   readonly #actions: ActionQueue;
   readonly #invocations = new Map<number, Invocation>();
   /** Actions and deliveries that the tree may still hold, and whether each is done. */
@@ -27,11 +32,13 @@ export class EffectRunner {
   #ackTimer: unknown;
   #drained: Deferred<void> | undefined;
   #stopped = false;
+  /** It was stopped with work under way, which will run again and report for itself. */
   #muted = false;
 
-  constructor({ port, clock, retry }: { port: EffectPort; clock: Clock; retry: Retry }) {
+  constructor({ port, clock, retry, maxUnstoredBytes }: Options) {
     this.#port = port;
     this.#clock = clock;
+    this.#maxUnstoredBytes = maxUnstoredBytes;
     this.#actions = new ActionQueue({
       clock,
       retry,
@@ -109,8 +116,9 @@ export class EffectRunner {
     const invocation = new Invocation(start, {
       life: this.#commit.life,
       latest: () => this.#commit.tree,
-      report: (news) => {
-        this.#report(news);
+      maxUnstoredBytes: this.#maxUnstoredBytes,
+      report: (body, settled) => {
+        this.#report(body, settled);
         this.#checkDrained();
       },
       emitted: (from, event) => this.#emitted(from, event),
@@ -164,9 +172,9 @@ export class EffectRunner {
     this.#report({ type: 'ack', done });
   }
 
-  #report(news: News): void {
-    const report: Report = { kind: 'report', life: this.#commit.life, ...news };
-    if (!this.#muted) this.#port.submit(report);
+  #report(body: ReportBody, settled?: () => void): void {
+    const report: Report = { kind: 'report', life: this.#commit.life, ...body };
+    if (!this.#muted) this.#port.submit(report, settled);
   }
 
   #checkDrained(): void {

@@ -1,6 +1,6 @@
 import { deferred, ServerConnError, telemetry, type Deferred } from '#protocol';
 import { Conflict, hasMore, waitingCallers, type Entry, type InboxPage, type Store } from '#store';
-import { isAcknowledgement, type EffectPort } from '../effects/runner.js';
+import { isAcknowledgement, type EffectPort } from '../effects/effect.js';
 import type { ActorAddress, TreeInput } from '../tree/contract.js';
 import type { ActorType } from './actor-type.js';
 import { conclude } from './conclude.js';
@@ -79,7 +79,7 @@ export class Cell {
   /** User code may keep a ref for longer than its cell stays in memory, so the port looks it up. */
   static #portTo(around: Surroundings, key: string): EffectPort {
     return {
-      submit: (input) => around.cell(key).#hear(input),
+      submit: (input, settled) => around.cell(key).#hear(input, settled),
       actionFailed(error) {
         const cell = around.cell(key);
         cell.#resident.suspension = { error };
@@ -180,13 +180,13 @@ export class Cell {
     return this.#callersMayWait && this.#resident.row.hold === 'suspended';
   }
 
-  #hear(input: TreeInput): void {
+  #hear(input: TreeInput, settled = ignore): void {
     const body = this.around.type.environment.codec.encode(input, 'event');
     const entry = withTrace(
       entryFor(this.address, 'input', body),
       telemetry()?.activeTraceparent(),
     );
-    if (!isAcknowledgement(input)) return this.submit({ entry, resolve: ignore, reject: ignore });
+    if (!isAcknowledgement(input)) return this.submit({ entry, resolve: settled, reject: settled });
     this.#resident.acknowledgement = entry;
     void this.wake();
   }

@@ -12,6 +12,8 @@ export interface Limits {
   maxLoadedBytes: number;
   /** Actors with invokes or actions under way. The effects of others wait. */
   maxBusyActors: number;
+  /** What one invoked actor has sent that is not yet stored. */
+  maxUnstoredBytes: number;
 }
 
 export interface MachineSettings {

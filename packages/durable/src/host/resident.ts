@@ -1,5 +1,6 @@
 import type { ActorRow, Entry } from '#store';
-import { EffectRunner, type Effect, type EffectPort } from '../effects/runner.js';
+import type { Effect, EffectPort } from '../effects/effect.js';
+import { EffectRunner } from '../effects/runner.js';
 import type { Tree } from '../tree/tree.js';
 import type { ActorType } from './actor-type.js';
 import type { Suspension } from './conclude.js';
@@ -87,7 +88,12 @@ export class Resident {
     const { settings, environment } = this.type;
     const { clock, jobs } = environment.store;
     if (effects.length > 0 && !jobs.signal.aborted) {
-      this.runner ??= new EffectRunner({ port: this.port, clock, retry: settings.retry });
+      this.runner ??= new EffectRunner({
+        port: this.port,
+        clock,
+        retry: settings.retry,
+        maxUnstoredBytes: environment.limits.maxUnstoredBytes,
+      });
       if (trace) trace.runEffects(effects, this.runner);
       else this.runner.run(effects);
     }

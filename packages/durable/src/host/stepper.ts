@@ -1,6 +1,6 @@
 import { historyLimit, storable, type ActorRow } from '#store';
 import type { StateValue } from 'xstate';
-import { isAcknowledgement, type EffectPort } from '../effects/runner.js';
+import { isAcknowledgement, type EffectPort } from '../effects/effect.js';
 import type { TreeInput } from '../tree/contract.js';
 import type { Tree } from '../tree/tree.js';
 import type { Draft } from './draft.js';

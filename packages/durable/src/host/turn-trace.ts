@@ -1,6 +1,7 @@
 import type { Operation, Outgoing, Telemetry } from '#protocol';
 import type { Entry } from '#store';
-import { isAcknowledgement, type Effect, type EffectRunner } from '../effects/runner.js';
+import { isAcknowledgement, type Effect } from '../effects/effect.js';
+import type { EffectRunner } from '../effects/runner.js';
 import type { ActorAddress, TreeInput } from '../tree/contract.js';
 import { metaOf, withTrace } from './entries.js';
 

@@ -40,8 +40,12 @@ export class TestHost {
     actionFailed: (error) => this.failures.push(error),
   };
 
-  constructor(machine, { input, codecs, retry, saved, ...options } = {}) {
+  constructor(
+    machine,
+    { input, codecs, retry, saved, maxUnstoredBytes = Infinity, ...options } = {},
+  ) {
     this.codec = new Codec(codecs);
+    this.maxUnstoredBytes = maxUnstoredBytes;
     this.retry = { attempts: 3, retryBaseMs: 100, retryMaxMs: 1000, ...retry };
     this.#define(machine, options);
     this.#newRunner();
@@ -137,7 +141,12 @@ export class TestHost {
   }
 
   #newRunner() {
-    this.runner = new EffectRunner({ port: this.port, clock: this.clock, retry: this.retry });
+    this.runner = new EffectRunner({
+      port: this.port,
+      clock: this.clock,
+      retry: this.retry,
+      maxUnstoredBytes: this.maxUnstoredBytes,
+    });
   }
 
   #step() {

@@ -1,0 +1,33 @@
+import { quote, ServerConnError } from '#protocol';
+
+/** About what a send costs in memory besides its own text. */
+const overheadBytes = 512;
+
+/**
+ * What one invoked actor has sent that the database does not have yet. `sendBack` cannot be made to
+ * wait, so in an outage only refusing it keeps memory bounded.
+ */
+export class UnstoredSends {
+  /** One has been refused. Any later one would arrive after a gap. */
+  overflowed = false;
+  #bytes = 0;
+
+  constructor(
+    private readonly sender: string,
+    private readonly maxBytes: number,
+  ) {}
+
+  /** Counts one in, and returns what counts it out. Throws if the limit has been reached. */
+  add(text: string): () => void {
+    if (this.#bytes >= this.maxBytes) {
+      this.overflowed = true;
+      throw new ServerConnError(
+        'TOO_MANY_UNSTORED_SENDS',
+        `${quote(this.sender)} was stopped, because its sends that wait for the database have reached limits.maxUnstoredBytes (${this.maxBytes}). Invoke it again from onError, send less often, or raise the limit.`,
+      );
+    }
+    const bytes = text.length + overheadBytes;
+    this.#bytes += bytes;
+    return () => (this.#bytes -= bytes);
+  }
+}
