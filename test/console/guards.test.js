@@ -85,6 +85,16 @@ test('a password is asked for, under the listed host names', async () => {
   expect(statuses).toEqual([401, 401, 200, 403]);
 });
 
+test('after ten wrong passwords, even the right one has to wait', async () => {
+  const ask = await serve(createConsole(unopened(), { auth: { password } }));
+  const guesses = Array.from({ length: 10 }, (_, n) => basic(`wrong ${n}`));
+  expect(await statusesOf(ask, '/app.js', guesses)).toEqual(Array(10).fill(401));
+  expect(await ask('/app.js', { headers: basic(password) })).toMatchObject({
+    status: 429,
+    body: { code: 'TOO_MANY_GUESSES' },
+  });
+});
+
 test('your own check admits only on true, and its error is not shown', async () => {
   const auth = async ({ headers }) => JSON.parse(headers.verdict);
   const ask = await serve(createConsole(unopened(), { auth, logger: silent }));

@@ -3,7 +3,7 @@ import { messageOf, parseOptions, ServerConnError, type Logger } from '#protocol
 import { inspection, openDatabase, Sql } from '#store';
 import { maxEventBytes, notFound, requireSchema, type Context } from '../operations/index.js';
 import { createApi } from './api.js';
-import { admit } from './guards.js';
+import { createGuard } from './guards.js';
 import { asJson, assetAt, readJson, refusal, respond, type Answer } from './http.js';
 import {
   consoleOptions,
@@ -43,10 +43,11 @@ export function createConsole(source: ConsoleSource, options: ConsoleOptions = {
   const { basePath, logger } = settings;
   const opened = open(source, logger);
   const { reads, writes } = createApi(settings.project);
+  const admit = createGuard(settings);
   let hasSchema = false;
 
   async function answer(request: IncomingMessage, path: string, query: string): Promise<Answer> {
-    await admit(request, settings, path === '' || path === '/');
+    await admit(request, path === '' || path === '/');
     // The page's links are relative, so its address must end in a slash.
     if (path === '') {
       const location = `./${basePath.slice(basePath.lastIndexOf('/') + 1)}/`;

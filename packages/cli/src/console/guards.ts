@@ -1,8 +1,8 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import { hostOf, isLoopback, ServerConnError } from '#protocol';
-import type { ConsoleSettings } from './options.js';
+import type { ConsoleAuth, ConsoleSettings } from './options.js';
+import { passwordCheck } from './password.js';
 
 const forbidden = (message: string) => new ServerConnError('FORBIDDEN', message);
 
@@ -36,42 +36,24 @@ function checkOrigin({ headers, method }: IncomingMessage, isPage: boolean): voi
   throw forbidden('The console takes no requests from other origins.');
 }
 
-const digest = (text: string) => createHash('sha256').update(text).digest();
+type Check = (request: IncomingMessage) => void | Promise<void>;
 
-function hasPassword({ headers }: IncomingMessage, password: string): boolean {
-  const [, encoded = ''] = /^Basic +(.*)$/i.exec(headers.authorization ?? '') ?? [];
-  const pair = Buffer.from(encoded, 'base64').toString();
-  return timingSafeEqual(digest(pair.slice(pair.indexOf(':') + 1)), digest(password));
-}
-
-/** Throws unless the request may be served. */
-export async function admit(request: IncomingMessage, settings: ConsoleSettings, isPage: boolean) {
-  const { auth } = settings;
-  if (!auth) checkLocal(request);
-  checkHost(request, settings);
-  checkOrigin(request, isPage);
-  if (typeof auth === 'function') {
+const ownCheck =
+  (auth: ConsoleAuth): Check =>
+  async (request) => {
     const verdict: unknown = await auth(request);
     if (verdict !== true) throw forbidden('You may not use this console.');
-  } else if (auth && !hasPassword(request, auth.password)) {
-    throw new ServerConnError('UNAUTHENTICATED', 'Give the password, under any user name.');
-  }
-}
+  };
 
-export const securityHeaders = {
-  'content-security-policy': [
-    "default-src 'none'",
-    "script-src 'self'",
-    "style-src 'self'",
-    "img-src 'self'",
-    "connect-src 'self'",
-    "base-uri 'none'",
-    "form-action 'none'",
-    "frame-ancestors 'none'",
-    "require-trusted-types-for 'script'",
-  ].join('; '),
-  'x-content-type-options': 'nosniff',
-  'cross-origin-resource-policy': 'same-origin',
-  'referrer-policy': 'same-origin',
-  'cache-control': 'no-store',
-};
+/** Makes the function that rejects unless a request may be served. */
+export function createGuard(settings: ConsoleSettings) {
+  const { auth } = settings;
+  const authenticate: Check | undefined =
+    typeof auth === 'function' ? ownCheck(auth) : auth && passwordCheck(auth.password);
+  return async (request: IncomingMessage, isPage: boolean): Promise<void> => {
+    if (!auth) checkLocal(request);
+    checkHost(request, settings);
+    checkOrigin(request, isPage);
+    await authenticate?.(request);
+  };
+}

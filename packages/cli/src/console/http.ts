@@ -1,7 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { ServerConnError } from '#protocol';
-import { securityHeaders } from './guards.js';
 
 export interface Answer {
   status?: number;
@@ -61,6 +60,7 @@ const statuses: Record<string, number> = {
   FAILED_PRECONDITION: 409,
   NOTHING_TO_SKIP: 409,
   TOO_LARGE: 413,
+  TOO_MANY_GUESSES: 429,
 };
 
 export const refusal = ({ code, message }: ServerConnError): Answer => ({
@@ -71,6 +71,24 @@ export const refusal = ({ code, message }: ServerConnError): Answer => ({
       ? { 'www-authenticate': 'Basic realm="serverconn", charset="UTF-8"' }
       : {},
 });
+
+const securityHeaders = {
+  'content-security-policy': [
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "img-src 'self'",
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "require-trusted-types-for 'script'",
+  ].join('; '),
+  'x-content-type-options': 'nosniff',
+  'cross-origin-resource-policy': 'same-origin',
+  'referrer-policy': 'same-origin',
+  'cache-control': 'no-store',
+};
 
 export function respond(response: ServerResponse, { status = 200, type, body, headers }: Answer) {
   if (response.headersSent) return;
