@@ -211,9 +211,33 @@ describe.each(['link', 'poll'])('over %s', (transport) => {
     ]);
     await expect(ask('refuse', 13)).rejects.toMatchObject({
       status: 'INTERNAL',
-      message: 'The handler failed.',
+      message: "The handler failed. The recipient's log has the cause.",
     });
     expect((await ask('refuse', 1)).count).toBe(1);
+  });
+
+  test("a response over the edge's limit becomes an error that says so", async () => {
+    const { join } = await startNetwork(transport, { limits: { maxEnvelopeBytes: 2000 } });
+    const long = 'x'.repeat(2000);
+    const answer = reply(({ event }) => event.request, { farewell: long });
+    await join('server', {
+      actors: { talker: setup({}).createMachine({ on: { SayGoodbye: { actions: answer } } }) },
+      routes: [
+        handle(sayHello, () => ({ greeting: long })),
+        route(sayGoodbye, { actor: 'talker', key: () => 'a' }),
+      ],
+    });
+    const client = await join('client', { actors: { caller: caller() } });
+    const explained = {
+      status: 'INTERNAL',
+      message: expect.stringMatching(/was handled.*too large.*maxEnvelopeBytes/),
+    };
+    await expect(client.request(sayHello, {})).rejects.toMatchObject(explained);
+    await expect(client.request(sayGoodbye, {})).rejects.toMatchObject(explained);
+    await client.actors.caller.get('a').create({});
+    expect((await client.actors.caller.get('a').waitFor(isDone)).context.error).toMatchObject(
+      explained,
+    );
   });
 
   test('a request that expired in the inbox is not applied (fault 22)', async () => {

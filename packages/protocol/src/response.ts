@@ -4,6 +4,7 @@ import { EmptySchema } from '@bufbuild/protobuf/wkt';
 import { packBody, unpackBody } from './body.js';
 import {
   checkEnvelopeSize,
+  decodeEnvelope,
   mintIdempotencyKey,
   protocolVersion,
   type Outgoing,
@@ -56,7 +57,7 @@ function statusErrorFor(error: unknown): StatusError {
   if (error instanceof StatusError) return error;
   return isDoubt(error)
     ? new StatusError('DEADLINE_EXCEEDED', 'The handler did not learn the outcome of its own call.')
-    : new StatusError('INTERNAL', 'The handler failed.');
+    : new StatusError('INTERNAL', "The handler failed. The recipient's log has the cause.");
 }
 
 /** Doubt counts however it was wrapped: as a cause, or among the errors of an `AggregateError`. */
@@ -82,6 +83,26 @@ export function buildResponse(stamp: Stamp, asker: Asker, answer: Answer, now: n
     rpc: { kind: Kind.RESPONSE, service, method, correlationId },
   });
   return { recipient: replyTo, bytes };
+}
+
+/** What to send in place of a response that is too large for the edge, so that its caller hears why. */
+export function standInFor(
+  bytes: Uint8Array,
+  refusalCode: unknown,
+  now: number,
+): Outgoing | undefined {
+  if (refusalCode !== 'ENVELOPE_TOO_LARGE') return undefined;
+  const response = decodeEnvelope(bytes);
+  if (response.rpc?.kind !== Kind.RESPONSE) return undefined;
+  const message = `The request was handled, but its response of ${bytes.length} bytes is too large for the edge. Answer with less, or raise the edge's maxEnvelopeBytes.`;
+  const standIn = buildResponse(
+    { mailbox: response.sender, appVersion: response.arkProtocolVersion },
+    { ...askerOf(response), replyTo: response.recipient },
+    failureAnswer(new StatusError('INTERNAL', message)),
+    now,
+  );
+  // One that is no smaller would be refused in its turn, for ever.
+  return standIn.bytes.length < bytes.length ? standIn : undefined;
 }
 
 /** The response's failure, if it has one. */

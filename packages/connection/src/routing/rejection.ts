@@ -9,7 +9,10 @@ const statuses: Record<RejectionReason, [StatusName, string]> = {
     'UNIMPLEMENTED',
     'The recipient has no route for this method. Add one to its "routes", or check `to`.',
   ],
-  ADAPTER_FAILED: ['INTERNAL', 'The route failed.'],
+  ADAPTER_FAILED: [
+    'INTERNAL',
+    "The route's key or event failed. The recipient's dead letters have the cause.",
+  ],
   VERSION_MISMATCH: ['FAILED_PRECONDITION', 'The recipient does not read this version.'],
   SENDER_REFUSED: ['PERMISSION_DENIED', 'The recipient does not accept this sender.'],
 };

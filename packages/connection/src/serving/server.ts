@@ -8,6 +8,7 @@ import {
   quote,
   routeName,
   ServerConnError,
+  standInFor,
   StatusError,
   successAnswer,
   telemetry,
@@ -106,6 +107,8 @@ export class Server {
       if (job.isCut || this.#cameOfClosing(error)) throw error;
       const fields = { route: nameOf(envelope), recipient: response.recipient };
       logger.warn(fields, `A response was not delivered. ${messageOf(error)}`);
+      const standIn = standInFor(response.bytes, (error as ServerConnError).code, now);
+      if (standIn) await job.wait(this.#courier.deliver(standIn, untilMs).catch(() => {}));
     }
   }
 

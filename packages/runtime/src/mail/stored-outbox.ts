@@ -2,12 +2,13 @@ import { randomUUID } from 'node:crypto';
 import {
   decodeEnvelope,
   routeName,
+  standInFor,
   type Outbox,
   type OutboxItem,
   type Refusal,
   type TakeLimits,
 } from '#protocol';
-import { shardCount, storable, takeOutbox, topics, type Store } from '#store';
+import { outboxRow, shardCount, storable, takeOutbox, topics, type Store } from '#store';
 import type { Notice } from '../operations/notices.js';
 
 const maxStirredLanes = 10_000;
@@ -78,6 +79,7 @@ export class StoredOutbox implements Outbox {
     const { service = '', method = '' } = decodeEnvelope(item.bytes).rpc ?? {};
     const letter = { id: randomUUID(), reason: storable(code), message: storable(message) };
     const route = storable(routeName(service, method));
+    const standIn = standInFor(item.bytes, code, this.store.clock.now());
     await this.store.writer.commit({
       sent: [this.#placeOf(item)],
       deadLetters: [
@@ -91,6 +93,7 @@ export class StoredOutbox implements Outbox {
           envelope: item.bytes,
         },
       ],
+      posted: standIn ? [outboxRow(this.mailbox, standIn)] : [],
     });
     this.notify({ type: 'deadLetter', ...letter });
   }
