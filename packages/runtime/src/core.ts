@@ -1,4 +1,9 @@
-import type { Connection, ConnectionDependencies, Route } from '#connection';
+import {
+  refuseDuplicateRoutes,
+  type Connection,
+  type ConnectionDependencies,
+  type Route,
+} from '#connection';
 import { Codec, Host } from '#durable';
 import { quote, ServerConnError, waitAtMost, type Database } from '#protocol';
 import { openDatabase, stoppedError, Store } from '#store';
@@ -32,13 +37,13 @@ export class Core {
   readonly #checkConfinement: () => Promise<void> | undefined;
   #starting: Promise<void> | undefined;
   #stopping: Promise<void> | undefined;
+  /** The connection has been told to start, and so can take calls. */
   #connecting = false;
 
   constructor(settings: RuntimeSettings, openLink?: ConnectionDependencies['openLink']) {
-    const { clock, logger, limits, receiptWindowMs, connection } = settings;
+    const { clock, logger, limits, receiptWindowMs, connection, confinement } = settings;
     const { routes, live } = this;
     const notify = (this.notices = new NoticeBoard(logger, clock)).post;
-    const { confinement } = settings;
     this.#checkConfinement = () => confinement && enforceConfinement(confinement, logger);
     this.#database = openDatabase(settings.database, { logger });
     const store = (this.store = new Store(this.#database, settings.schema, clock, logger));
@@ -97,17 +102,14 @@ export class Core {
 
   addRoutes(routes: readonly Route[]): void {
     if (routes.length === 0) return;
-    const names = new Set<string>();
+    // Checked here too, since a runtime that does not host gives its connection no routes.
+    refuseDuplicateRoutes(this.routes, routes);
     for (const route of routes) {
-      const { name } = route.method;
-      if (this.routes.has(name) || names.size === names.add(name).size) {
-        throw new ServerConnError('DUPLICATE_ROUTE', `There are two routes for ${name}. Keep one.`);
-      }
       if (route.kind === 'actor' && !this.host.types.has(route.actor)) {
         const known = [...this.host.types.keys()].join(', ') || 'none';
         throw new ServerConnError(
           'UNKNOWN_ACTOR',
-          `The route for ${name} goes to the actor ${quote(route.actor)}, which is not in "actors" (${known}). Add it, or correct the name.`,
+          `The route for ${route.method.name} goes to the actor ${quote(route.actor)}, which is not in "actors" (${known}). Add it, or correct the name.`,
         );
       }
     }

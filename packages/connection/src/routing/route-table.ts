@@ -1,6 +1,22 @@
 import { ServerConnError, type RegisteredRoute } from '#protocol';
 import type { Route } from './route.js';
 
+export function refuseDuplicateRoutes(
+  known: ReadonlyMap<string, Route>,
+  added: readonly Route[],
+): void {
+  const names = new Set(known.keys());
+  for (const { method } of added) {
+    if (names.has(method.name)) {
+      throw new ServerConnError(
+        'DUPLICATE_ROUTE',
+        `There are two routes for ${method.name}. Keep one, and pass the message on from there.`,
+      );
+    }
+    names.add(method.name);
+  }
+}
+
 /** A connection's routes, by `<service>/<method>`. */
 export class RouteTable {
   readonly #routes = new Map<string, Route>();
@@ -15,16 +31,7 @@ export class RouteTable {
 
   /** Adds all or none. */
   add(routes: readonly Route[]): void {
-    const added = new Set<string>();
-    for (const { method } of routes) {
-      if (this.#routes.has(method.name) || added.has(method.name)) {
-        throw new ServerConnError(
-          'DUPLICATE_ROUTE',
-          `There are two routes for ${method.name}. Keep one, and pass the message on from there.`,
-        );
-      }
-      added.add(method.name);
-    }
+    refuseDuplicateRoutes(this.#routes, routes);
     for (const route of routes) this.#routes.set(route.method.name, route);
   }
 
