@@ -18,6 +18,7 @@ export const topics = {
   control: (actor: string) => `@control:${actor}`,
 };
 
+/** It is not JSON, and a payload that cannot be read wakes every worker. */
 const everything = '*';
 /** Postgres refuses a `NOTIFY` payload of 8,000 bytes. */
 export const maxPayloadBytes = 7900;

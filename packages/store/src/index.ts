@@ -8,6 +8,7 @@ export {
   schemaOption,
   type DatabaseSource,
 } from './database/open-database.js';
+export { holdsEmbeddedDatabase } from './database/embedded/data-path.js';
 export { pgArray } from './database/pg-array.js';
 export type { PostgresPool } from './database/server/connection.js';
 export {
@@ -36,7 +37,8 @@ export { readClaims } from './claims.js';
 export type { Changes } from './commit/changes.js';
 export { appendIn, type Transaction } from './commit/in-transaction.js';
 export { Conflict } from './commit/writer.js';
-export * from './dead-letters/queries.js';
+export * from './dead-letters/control.js';
+export * from './dead-letters/read.js';
 export { storable, type DeadLetterWrite } from './dead-letters/writes.js';
 export { topics } from './hints.js';
 export { hasMore, waitingCallers, type InboxPage, type WaitingEntry } from './inbox/read.js';

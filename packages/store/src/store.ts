@@ -1,6 +1,5 @@
 import { deferred, ServerConnError, type Clock, type Database, type Logger } from '#protocol';
 import { loadActors } from './actors/load.js';
-import { topicsWithWork } from './backlog.js';
 import { deleteExpired } from './cleanup.js';
 import { Writer } from './commit/writer.js';
 import { Sql } from './database/sql.js';
@@ -11,6 +10,7 @@ import { Membership } from './members/membership.js';
 import { Roster } from './members/roster.js';
 import { migrate } from './schema/migrate.js';
 import { batched } from './work/batched.js';
+import { topicsWithWork } from './sweep.js';
 import { Jobs, stoppedError, type Job } from './work/jobs.js';
 
 /** Beside other workers, often enough to replace a killed one within two seconds. */

@@ -3,6 +3,7 @@ import {
   discardDeadLetter,
   inspection,
   listDeadLetters,
+  readDeadLetter,
   retryDeadLetter,
   type DeadLetterRow,
 } from '#store';
@@ -33,15 +34,12 @@ function summarize(row: DeadLetterRow) {
 }
 
 export async function letterPage({ sql }: Context, query: LetterQuery) {
-  const [now, reasons, rows] = await Promise.all([
+  const [now, reasons, { rows, next }] = await Promise.all([
     inspection.readNow(sql),
     inspection.countDeadLetters(sql, mostCounted),
     listDeadLetters(sql, query),
   ]);
-  const after = rows.at(-1)?.seq;
-  const more =
-    after !== undefined && (await listDeadLetters(sql, { ...query, after, limit: 1 }))[0];
-  return { now, reasons, items: rows.map(summarize), next: more ? after : null };
+  return { now, reasons, items: rows.map(summarize), next: next ?? null };
 }
 
 const missing = (id: string) =>
@@ -49,7 +47,7 @@ const missing = (id: string) =>
 
 export async function showLetter(context: Context, { id }: { id: string }) {
   checkName('dead letter id', id);
-  const [row] = await listDeadLetters(context.sql, { id, limit: 1 });
+  const row = await readDeadLetter(context.sql, id);
   if (!row) throw missing(id);
   if (row.envelope)
     return { ...summarize(row), ...(await showEnvelope(context, row.place, row.envelope)) };

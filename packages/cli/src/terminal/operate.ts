@@ -36,7 +36,7 @@ export async function withDatabase<T>(flags: Flags, work: Work<T>, { create = fa
   const given = { database: databaseOf(flags), schema: flags.schema };
   const { database: source, schema } = parseOptions('serverconn', options, given);
   const { dataDir } = flags;
-  if (dataDir !== undefined && !create && !store.inspection.holdsEmbeddedDatabase(dataDir)) {
+  if (dataDir !== undefined && !create && !store.holdsEmbeddedDatabase(dataDir)) {
     const message = `There is no embedded database in ${quote(dataDir)}. Check the path, or make one with "serverconn migrate".`;
     throw new ServerConnError('DATABASE_MISSING', message);
   }

@@ -5,6 +5,7 @@ import {
   listDeadLetters,
   retryDeadLetter,
   type DeadLetterRow,
+  type Sql,
   type Store,
 } from '#store';
 import * as v from 'valibot';
@@ -55,26 +56,17 @@ const listOptions = v.strictObject({
 });
 
 export function deadLettersOf(store: Store, codec: Codec): DeadLetters {
+  const query = <T>(options: Abortable | undefined, run: (sql: Sql) => Promise<T>) =>
+    bounded(store.clock, options, 'The query', () => store.query(run));
   const change = (apply: typeof retryDeadLetter) => async (id: string, options?: Abortable) => {
     checkName('dead letter id', id);
-    return bounded(store.clock, options, '', () => store.query((sql) => apply(sql, id)));
+    return query(options, (sql) => apply(sql, id));
   };
   return {
     async list(filter = {}) {
-      const { signal, ...query } = parseOptions('deadLetters.list', listOptions, filter);
-      return bounded(store.clock, { signal }, '', () =>
-        store.query(async (sql) => {
-          const rows = await listDeadLetters(sql, query);
-          const last = rows.at(-1)?.seq;
-          const more =
-            last !== undefined &&
-            (await listDeadLetters(sql, { ...query, after: last, limit: 1 })).length > 0;
-          return {
-            items: rows.map((row) => present(row, codec)),
-            next: more ? String(last) : undefined,
-          };
-        }),
-      );
+      const options = parseOptions('deadLetters.list', listOptions, filter);
+      const { rows, next } = await query(options, (sql) => listDeadLetters(sql, options));
+      return { items: rows.map((row) => present(row, codec)), next: next?.toString() };
     },
     retry: change(retryDeadLetter),
     discard: change(discardDeadLetter),

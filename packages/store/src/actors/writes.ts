@@ -3,6 +3,7 @@ import { part, probing } from '../commit/part.js';
 import type { Qualify } from '../database/sql.js';
 import { topics } from '../hints.js';
 import { waitingRows } from '../inbox/writes.js';
+import type { RuntimeTables } from '../schema/runtime-tables.js';
 import type { ActorRow } from './load.js';
 
 export interface Address {
@@ -85,16 +86,9 @@ export const snapshots = part<Address & { version: number; snapshot: string; upd
   stale: (at) => sql`${overtaken(at)} or not ${inboxIsEmpty(at)}`,
 });
 
-export interface HistoryRow {
-  n: number;
-  at: number;
-  type: string;
-  state: string;
-  accepted: boolean;
-  event: string | null;
-}
+export type HistoryRow = Omit<RuntimeTables['history'], keyof Address>;
 
-export const history = part<Address & HistoryRow>({
+export const history = part<RuntimeTables['history']>({
   columns: {
     actor: 'text',
     key: 'text',

@@ -3,20 +3,10 @@ import { nameProblem } from '#protocol';
 import { sql, type RawBuilder } from 'kysely';
 import { part, probing } from '../commit/part.js';
 import type { Qualify } from '../database/sql.js';
+import type { RuntimeTables } from '../schema/runtime-tables.js';
 
 /** What waits in the inbox for one key of one queue. Its consumer gives `kind` a meaning. */
-export interface Entry {
-  queue: string;
-  key: string;
-  kind: string;
-  sender: string;
-  /** With an id, it is dropped when consumed if that id already has a receipt. */
-  id: string | null;
-  /** Names a caller who waits for the result. */
-  ticket: string | null;
-  body: string;
-  meta: string | null;
-}
+export type Entry = Omit<RuntimeTables['inbox'], 'seq' | 'created_at'>;
 
 export interface Receipt {
   queue: string;

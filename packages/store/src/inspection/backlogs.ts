@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { hop } from '../backlog.js';
+import { hop } from '../database/hop.js';
 import type { Sql } from '../database/sql.js';
 import { topics } from '../hints.js';
 

@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { sql } from 'kysely';
 import type { Sql } from '../database/sql.js';
 
@@ -38,6 +36,3 @@ export async function readServerFacts({ db, schema }: Sql): Promise<ServerFacts>
     ) as bloated`.execute(db);
   return rows[0]!;
 }
-
-/** Opening a directory that holds none would make one. */
-export const holdsEmbeddedDatabase = (directory: string) => existsSync(join(directory, 'pgdata'));

@@ -14,6 +14,13 @@ const enter: HotQuery<{ fence: number; term: number; commits: number }> = (at) =
     joined_at = excluded.joined_at, seen_at = excluded.seen_at
   returning fence, term, commits`;
 
+/** It may be rejected while nobody waits for it. */
+function awaitedSession() {
+  const next = deferred<Session>();
+  next.promise.catch(() => {});
+  return next;
+}
+
 /** This process's row among the members, and the one connection on which it writes and listens. */
 export class Membership {
   readonly id = randomUUID();
@@ -25,16 +32,14 @@ export class Membership {
   /** Rises each time this process learns that it has lost its leases. */
   epoch = 0;
   #current: Session | undefined;
-  #next = deferred<Session>();
+  #next = awaitedSession();
 
   constructor(
     private readonly store: Sql,
     private readonly jobs: Jobs,
     private readonly hints: Hints,
     private readonly onConnected: (evicted: boolean) => void,
-  ) {
-    this.#next.promise.catch(() => {});
-  }
+  ) {}
 
   get connected(): boolean {
     return this.#current !== undefined;
@@ -98,8 +103,7 @@ export class Membership {
 
   #expectAnother(): void {
     this.#current = undefined;
-    this.#next = deferred();
-    this.#next.promise.catch(() => {});
+    this.#next = awaitedSession();
   }
 
   async #reconnect(): Promise<void> {

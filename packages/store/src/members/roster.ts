@@ -1,5 +1,6 @@
 import type { Session } from '#protocol';
 import { sql } from 'kysely';
+import { othersLocks } from '../database/server/session.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { notify, topics } from '../hints.js';
 import type { Member, Offer } from './assignment.js';
@@ -51,8 +52,8 @@ export class Roster {
   /** Whether this process and another both offer work, and so must watch each other closely. */
   get shared(): boolean {
     return (
-      this.#works(this.id) &&
-      [...this.#members.keys()].some((id) => id !== this.id && this.#works(id))
+      this.#offersWork(this.id) &&
+      [...this.#members.keys()].some((id) => id !== this.id && this.#offersWork(id))
     );
   }
 
@@ -89,7 +90,8 @@ export class Roster {
     const free =
       others.length > 0 ? await session.freeLocks(others.map(({ lockKey }) => lockKey)) : [];
     for (const other of others) {
-      const limit = this.#works(this.id) && this.#works(other.id) ? silenceMs : bystanderSilenceMs;
+      const limit =
+        this.#offersWork(this.id) && this.#offersWork(other.id) ? silenceMs : bystanderSilenceMs;
       if (free.includes(other.lockKey) || other.silentMs > limit) await this.#evict(session, other);
     }
     this.#readAt = now;
@@ -108,9 +110,8 @@ export class Roster {
     return notify(this.store.schema, [topics.members]).as('announced');
   }
 
-  #works(id: string): boolean {
-    for (const _ in this.#members.get(id)?.offers) return true;
-    return false;
+  #offersWork(id: string): boolean {
+    return Object.keys(this.#members.get(id)?.offers ?? {}).length > 0;
   }
 
   async #learn(session: Session, seen: Seen[]): Promise<void> {
@@ -140,9 +141,8 @@ export class Roster {
     if (silentMs > silenceMs) {
       // A frozen process may be in the middle of a commit, holding its row.
       await session.query({
-        text: `select pg_terminate_backend(l.pid) from pg_locks l join pg_stat_activity a using (pid)
-          where l.locktype = 'advisory' and l.granted and a.usename = current_user
-            and l.pid <> pg_backend_pid() and (l.classid::bigint << 32 | l.objid::bigint) = $1`,
+        text: `select pg_terminate_backend(pid) from (${othersLocks}) held join pg_stat_activity using (pid)
+          where key = $1 and usename = current_user`,
         values: [lockKey],
       });
     }

@@ -77,7 +77,9 @@ export interface RuntimeTables {
     seq: Generated<number>;
     kind: string;
     sender: string;
+    /** With an id, it is dropped when consumed if that id already has a receipt. */
     id: string | null;
+    /** Names a caller who waits for the result. */
     ticket: string | null;
     body: string;
     meta: string | null;

@@ -4,11 +4,13 @@ import { messageOf, quote, ServerConnError } from '#protocol';
 import { PGlite } from '@electric-sql/pglite';
 import { NodeFS } from '@electric-sql/pglite/nodefs';
 import { tryLock } from 'fs-native-extensions';
+import { dataPathIn } from './data-path.js';
 
 interface Emscripten {
   NODEFS: { stream_ops: { fsync?: (stream: { nfd?: number }) => number } };
 }
 
+/** `EIO`, as Emscripten numbers it. */
 const ioError = 29;
 
 /** PGlite's own file system ignores `fsync`. */
@@ -63,7 +65,7 @@ function syncFiles(directory: string) {
 }
 
 async function start(directory: string): Promise<PGlite> {
-  const data = join(directory, 'pgdata');
+  const data = dataPathIn(directory);
   // A first start that was killed leaves half a database, which has never held any data.
   const unfinished = join(directory, 'unfinished');
   const isNew = fs.existsSync(unfinished) || !fs.existsSync(data);
@@ -71,17 +73,17 @@ async function start(directory: string): Promise<PGlite> {
     fs.writeFileSync(unfinished, '');
     fs.rmSync(data, { recursive: true, force: true });
   }
-  const finished = join(directory, 'created');
+  const created = join(directory, 'created');
   const files = new SyncedFS(data);
-  if (!isNew && fs.existsSync(finished))
-    files.syncedAt = Date.parse(fs.readFileSync(finished, 'utf8'));
+  if (!isNew && fs.existsSync(created))
+    files.syncedAt = Date.parse(fs.readFileSync(created, 'utf8'));
   const pglite = await PGlite.create({ fs: files, startParams });
   files.syncedAt = 0;
   if (isNew) {
     syncFiles(data);
     // Renamed and then synced, so that no power cut brings the marker back.
-    fs.renameSync(unfinished, finished);
-    fs.writeFileSync(finished, new Date().toISOString(), { flush: true });
+    fs.renameSync(unfinished, created);
+    fs.writeFileSync(created, new Date().toISOString(), { flush: true });
   }
   return pglite;
 }
