@@ -47,7 +47,7 @@ export { digest, receiptExpiry, receiptId, type Entry, type Receipt } from './in
 export type { Offer } from './members/assignment.js';
 export type { Resource } from './members/leases.js';
 export { takeOutbox } from './outbox/take.js';
-export { outboxRow, type OutboxRow } from './outbox/writes.js';
+export { outboxRow, sentRuns, type OutboxRow } from './outbox/writes.js';
 export { shardCount, shardOf } from './shards.js';
 export { Store } from './store.js';
 export { batched } from './work/batched.js';

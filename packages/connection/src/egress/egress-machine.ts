@@ -26,11 +26,15 @@ export function createEgress(
 ): AnyStateMachine {
   const lanes = new Lanes(env);
   const carrier = { env, outbox, lanes, delivered };
+  const mayHold = () => outbox.mayHold?.((recipient) => lanes.isOpen(recipient)) ?? true;
 
   return setup({
     types: {} as { context: EgressContext; events: EgressEvent; tags: 'taking' },
     actors: {
-      watch: fromCallback(({ sendBack }) => outbox.watch(() => sendBack({ type: 'stir' }))),
+      // A closed lane needs no stir, since it gets one as it opens.
+      watch: fromCallback(({ sendBack }) =>
+        outbox.watch(() => mayHold() && sendBack({ type: 'stir' })),
+      ),
       take: fromPromise<Sealed<OutboxItem>, Transport>(async ({ input: { limits } }) => {
         const { maxEnvelopes, maxBytes } = limits;
         return new Sealed(await outbox.take({ skip: lanes.closed, maxEnvelopes, maxBytes }));
@@ -53,10 +57,7 @@ export function createEgress(
     },
     guards: {
       canTake: ({ context: { transport, stirred, flights } }) =>
-        stirred &&
-        transport !== undefined &&
-        flights < transport.limits.maxSends &&
-        (outbox.mayHold?.((recipient) => lanes.isOpen(recipient)) ?? true),
+        stirred && transport !== undefined && flights < transport.limits.maxSends && mayHold(),
       offline: ({ context }) => !context.transport,
     },
     delays: {

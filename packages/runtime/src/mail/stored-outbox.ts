@@ -3,15 +3,18 @@ import {
   decodeEnvelope,
   routeName,
   standInFor,
+  waitAtMost,
   type Outbox,
   type OutboxItem,
   type Refusal,
   type TakeLimits,
 } from '#protocol';
-import { outboxRow, shardCount, storable, takeOutbox, topics, type Store } from '#store';
+import { outboxRow, sentRuns, shardCount, storable, takeOutbox, topics, type Store } from '#store';
 import type { Notice } from '../operations/notices.js';
 
 const maxStirredLanes = 10_000;
+const floodBatch = 32;
+const gatherMs = 20;
 
 /** The lanes of a mailbox's outbox that this process holds. */
 export class StoredOutbox implements Outbox {
@@ -20,6 +23,8 @@ export class StoredOutbox implements Outbox {
   #after = '';
   /** The lanes that may hold something. Undefined if any may. */
   #stirred: Set<string> | undefined;
+  /** The last take that found anything left more behind. */
+  #behind = false;
 
   constructor(
     private readonly store: Store,
@@ -64,15 +69,22 @@ export class StoredOutbox implements Outbox {
     for (const { recipient } of items) stirred.add(recipient);
     const bytes = items.reduce((sum, item) => sum + item.bytes.length, 0);
     const cutShort = items.length >= limits.maxEnvelopes || bytes >= limits.maxBytes;
+    this.#behind = cutShort || (this.#behind && items.length === 0);
     this.#after = cutShort ? items.at(-1)!.recipient : '';
     if (after !== '' && items.length === 0) return this.take(limits);
     if (after !== '' || cutShort) store.hints.announce(this.#topic);
     return items;
   }
 
+  /**
+   * The lanes stay closed until this resolves. Every hop pays by the batch, so in a flood they stay
+   * closed a little longer, for as long as more is being committed.
+   */
   async done(items: readonly OutboxItem[]): Promise<void> {
-    await this.store.writer.commit({ sent: items.map((item) => this.#placeOf(item)) });
-    this.store.totals.sent += items.length;
+    const { writer, totals, clock } = this.store;
+    await writer.commit({ sent: sentRuns(this.mailbox, items) });
+    totals.sent += items.length;
+    if (items.length >= floodBatch && !this.#behind) await waitAtMost(clock, gatherMs, writer.lull);
   }
 
   async reject(item: OutboxItem, { code, message }: Refusal): Promise<void> {
@@ -81,7 +93,7 @@ export class StoredOutbox implements Outbox {
     const route = storable(routeName(service, method));
     const standIn = standInFor(item.bytes, code, this.store.clock.now());
     await this.store.writer.commit({
-      sent: [this.#placeOf(item)],
+      sent: sentRuns(this.mailbox, [item]),
       deadLetters: [
         {
           ...letter,
@@ -103,9 +115,5 @@ export class StoredOutbox implements Outbox {
     return hints.on(this.#topic, (recipient) => {
       if (recipient === undefined || leases.holds(this.#topic, recipient)) listener();
     });
-  }
-
-  #placeOf({ recipient, seq }: OutboxItem) {
-    return { mailbox: this.mailbox, recipient, seq };
   }
 }

@@ -32,7 +32,7 @@ export class Writer {
   onAppended = (_entries: number) => {};
   #queue: Unit[] = [];
   #tasks: (() => Promise<void>)[] = [];
-  #draining = false;
+  #draining: Promise<void> | undefined;
   readonly #overlap = new Overlap();
   readonly #channel: string;
 
@@ -47,8 +47,9 @@ export class Writer {
     this.#channel = channelOf(store.schema);
   }
 
-  get idle(): boolean {
-    return !this.#draining;
+  /** Resolves when there is nothing left to commit. Undefined if that is so already. */
+  get lull(): Promise<void> | undefined {
+    return this.#draining;
   }
 
   commit(changes: Changes, epoch?: number): Promise<void> {
@@ -67,9 +68,7 @@ export class Writer {
   }
 
   #wake(): void {
-    if (this.#draining) return;
-    this.#draining = true;
-    void this.#drain();
+    this.#draining ??= this.#drain();
   }
 
   async #drain(): Promise<void> {
@@ -84,7 +83,7 @@ export class Writer {
       // Otherwise those who waited for this commit add their next changes first.
       if (!overlaps) await nextTurn();
     }
-    this.#draining = false;
+    this.#draining = undefined;
   }
 
   /** `returning` is how many units have just committed, whose callers have yet to hear of it. */

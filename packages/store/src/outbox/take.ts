@@ -3,14 +3,14 @@ import { sql } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 
-/** Hops from lane to lane, and stops as soon as it has enough. */
+/** Hops from lane to lane, and stops as soon as it has enough. Only the hop walks over deleted rows. */
 const laneHeads: HotQuery<OutboxItem> = (at) => sql`
-  with recursive lanes(recipient, shard) as (
-    select $2::text collate "C", -1
+  with recursive lanes(recipient, shard, head) as (
+    select $2::text collate "C", -1, 0::int8
     union all
-    select next.recipient, next.shard from lanes cross join lateral (
-      select recipient, shard from ${at('outbox')}
-      where mailbox = $1 and recipient > lanes.recipient order by recipient limit 1
+    select next.* from lanes cross join lateral (
+      select recipient, shard, seq from ${at('outbox')}
+      where mailbox = $1 and recipient > lanes.recipient order by recipient, seq limit 1
     ) next
   )
   select recipient, seq, envelope as bytes from (
@@ -18,7 +18,7 @@ const laneHeads: HotQuery<OutboxItem> = (at) => sql`
     from (
       select o.* from lanes cross join lateral (
         select recipient, seq, envelope from ${at('outbox')}
-        where mailbox = $1 and recipient = lanes.recipient order by seq limit $5
+        where mailbox = $1 and recipient = lanes.recipient and seq >= lanes.head order by seq limit $5
       ) o
       where lanes.shard = any($3::int4[]) and lanes.recipient not in (select unnest($4::text[]))
       limit $5

@@ -1,4 +1,4 @@
-import type { Outgoing } from '#protocol';
+import type { OutboxItem, Outgoing } from '#protocol';
 import { sql } from 'kysely';
 import { part, probing } from '../commit/part.js';
 import { topics } from '../hints.js';
@@ -26,10 +26,28 @@ export const posted = part<OutboxRow>({
   hint: ({ mailbox, recipient }) => [topics.outbox(mailbox), recipient],
 });
 
-const sameItem = sql`t.mailbox = u.mailbox and t.recipient = u.recipient and t.seq = u.seq`;
+/** Items of one lane whose sequences have no gap, so that no other can commit among them. */
+export interface SentRun {
+  mailbox: string;
+  recipient: string;
+  first: number;
+  last: number;
+}
 
-export const sent = part<{ mailbox: string; recipient: string; seq: number }>({
-  columns: { mailbox: 'text', recipient: 'text', seq: 'int8' },
+export function sentRuns(mailbox: string, items: readonly OutboxItem[]): SentRun[] {
+  const runs: SentRun[] = [];
+  for (const { recipient, seq } of items) {
+    const run = runs.at(-1);
+    if (run?.recipient === recipient && run.last + 1 === seq) run.last = seq;
+    else runs.push({ mailbox, recipient, first: seq, last: seq });
+  }
+  return runs;
+}
+
+const inRun = sql`t.mailbox = u.mailbox and t.recipient = u.recipient and t.seq between u.first and u.last`;
+
+export const sent = part<SentRun>({
+  columns: { mailbox: 'text', recipient: 'text', first: 'int8', last: 'int8' },
   write: (at, rows) => sql`
-    delete from ${at('outbox')} t using ${probing(at('outbox'), rows, sameItem)}`,
+    delete from ${at('outbox')} t using ${probing(at('outbox'), rows, inRun)}`,
 });
