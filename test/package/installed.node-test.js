@@ -70,6 +70,13 @@ for (const [origin, source] of Object.entries(sources)) {
       );
     });
 
+    void test('no code or type of it names a private workspace', () => {
+      const naming = shipped()
+        .filter((file) => /\.(js|ts)$/.test(file))
+        .filter((file) => readFileSync(join(installed, file), 'utf8').includes('@serverconn/'));
+      assert.deepEqual(naming, []);
+    });
+
     for (const [module, moduleResolution] of [
       ['nodenext', 'nodenext'],
       ['preserve', 'bundler'],

@@ -3,6 +3,12 @@
 /** Counts stop here, so that no page reads a whole table. */
 export const mostCounted = 10_000;
 
+/** A backlog whose oldest message has waited this long deserves a warning. */
+export const longWaitMs = 60_000;
+
+/** What actors are counted and filtered by. */
+export const listedStatuses = ['active', 'done', 'paused', 'suspended'] as const;
+
 /** Users' text, with whatever could steer a terminal or reorder a line spelt out. */
 export const printable = (text: string) =>
   text.replace(

@@ -27,13 +27,20 @@ export const takes = ({ event }: Transition, type: string) =>
   event === '*' ||
   (event.endsWith('.*') && `${type}.`.startsWith(event.slice(0, -1)));
 
+const childEvents = [
+  ['xstate.done.actor.', 'done'],
+  ['xstate.error.actor.', 'failed'],
+  ['xstate.snapshot.', 'changed'],
+] as const;
+
 /** What sets a transition off, in place of XState's own event names. */
 export function triggerOf(state: StateStructure, { event, delay }: Transition): string {
   if (delay !== undefined) return `after ${typeof delay === 'number' ? span(delay) : delay}`;
   if (event === '') return 'always';
   if (event.startsWith('xstate.done.state.')) return 'done';
-  const [, kind, id] = /^xstate\.(done\.actor|error\.actor|snapshot)\.(.*)$/.exec(event) ?? [];
-  if (!kind) return event;
+  const [prefix, outcome] = childEvents.find(([start]) => event.startsWith(start)) ?? [];
+  if (!prefix) return event;
+  const id = event.slice(prefix.length);
   const name = state.invokes.find((invoke) => invoke.id === id)?.src ?? id;
-  return `${name} ${{ d: 'done', e: 'failed', s: 'changed' }[kind[0]!]}`;
+  return `${name} ${outcome}`;
 }

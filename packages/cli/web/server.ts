@@ -4,7 +4,7 @@ import { queryOf } from './location.js';
 
 type Reads = Api['reads'];
 type Writes = Api['writes'];
-export type Read<Name extends keyof Reads> = Awaited<ReturnType<Reads[Name]>>;
+type Read<Name extends keyof Reads> = Awaited<ReturnType<Reads[Name]>>;
 
 /** Announces a write, after which everything on the page is read again. */
 const changes = new EventTarget();

@@ -1,10 +1,14 @@
-import { isUtf8 } from 'node:buffer';
-import { messageOf, ServerConnError } from '#protocol';
+import { ServerConnError } from '#protocol';
 import { Command, Option } from 'commander';
-import { parseEvent } from '../event-text.js';
-import { counted, relative, shorten, stateName } from '../format.js';
+import { counted, listedStatuses, relative, shorten, stateName } from '../format.js';
 import type { ActorQuery } from '../operations/index.js';
-import { printActor, printHistory, statusCell } from '../terminal/actor-view.js';
+import {
+  actorTypeHeader,
+  actorTypeRow,
+  printActor,
+  printHistory,
+  statusCell,
+} from '../terminal/actor-view.js';
 import { confirm } from '../terminal/dialogue.js';
 import {
   limitFlag,
@@ -16,7 +20,7 @@ import {
   type Flags,
 } from '../terminal/operate.js';
 import { line, table } from '../terminal/output.js';
-import { actorTypeHeader, actorTypeRow } from './status.js';
+import { readEvent } from '../terminal/read-event.js';
 
 function listTypes(flags: Flags & Omit<ActorQuery, 'type'>) {
   if ((flags.state ?? flags.status ?? flags.after) !== undefined) {
@@ -49,26 +53,6 @@ const list = (type: string, flags: Flags & Omit<ActorQuery, 'type'>) =>
       printNext(next);
     },
   );
-
-async function readEvent(argument: string, maxBytes: number): Promise<unknown> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of argument === '-' ? process.stdin : [Buffer.from(argument)]) {
-    chunks.push(chunk as Buffer);
-    if ((bytes += (chunk as Buffer).length) > maxBytes)
-      throw new ServerConnError('TOO_LARGE', `The event is over the limit of ${maxBytes} bytes.`);
-  }
-  const whole = Buffer.concat(chunks);
-  if (!isUtf8(whole))
-    throw new ServerConnError('INVALID_ARGUMENT', 'The event is not UTF-8. Save it as UTF-8.');
-  try {
-    return parseEvent(new TextDecoder().decode(whole));
-  } catch (error) {
-    const quoting = error instanceof SyntaxError && argument !== '-';
-    const message = `${messageOf(error)}${quoting ? ' Put it in single quotes, or pass - to read standard input.' : ''}`;
-    throw new ServerConnError('INVALID_ARGUMENT', message);
-  }
-}
 
 const send = (
   type: string,
@@ -112,14 +96,7 @@ export const actorsCommand = () =>
       operatorCommand('list', 'List the actors of a type by key, or without one the types.')
         .argument('[type]', 'its name in "actors"')
         .option('--state <path>', 'only those in this state, such as signing or open.paying')
-        .addOption(
-          new Option('--status <status>', 'only those').choices([
-            'active',
-            'done',
-            'paused',
-            'suspended',
-          ]),
-        )
+        .addOption(new Option('--status <status>', 'only those').choices(listedStatuses))
         .option('--after <key>', 'start after this key')
         .addOption(limitFlag())
         .action((type: string | undefined, flags: Flags & ActorQuery) =>

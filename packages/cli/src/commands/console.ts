@@ -1,11 +1,11 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { hostOf, isLoopback, quote, ServerConnError } from '#protocol';
 import { Command } from 'commander';
 import { withDatabaseFlags, type DatabaseFlags } from '../database-flags.js';
-import { withProgress } from '../terminal/dialogue.js';
+import { readSecret } from '../secret-flags.js';
+import { stopSignal, withProgress } from '../terminal/dialogue.js';
 import { withDatabase } from '../terminal/operate.js';
 
 interface Flags extends DatabaseFlags {
@@ -21,10 +21,7 @@ async function run(flags: Flags) {
   const { listen, passwordFile, project } = flags;
   const host = hostOf(listen);
   if (host === undefined) throw invalid(`--listen ${quote(listen)} must be HOST:PORT.`);
-  const password =
-    passwordFile === undefined
-      ? process.env.SERVERCONN_CONSOLE_PASSWORD
-      : readFileSync(passwordFile, 'utf8').trim();
+  const password = readSecret(passwordFile, 'SERVERCONN_CONSOLE_PASSWORD');
   if (password === undefined && !isLoopback(host)) {
     throw invalid(
       'Without a password the console listens on loopback only. Use an SSH tunnel, or set SERVERCONN_CONSOLE_PASSWORD.',
@@ -40,9 +37,7 @@ async function run(flags: Flags) {
     const server = createServer(handler);
     server.listen(Number(listen.slice(host.length + 1)), host.replace(/^\[|\]$/g, ''));
     await once(server, 'listening');
-    const signalled = new Promise((resolve) =>
-      process.once('SIGINT', resolve).once('SIGTERM', resolve),
-    );
+    const signalled = stopSignal();
     if (!isLoopback(host))
       console.error(
         'warning: this is plain HTTP. Put TLS in front of it, or the password can be read.',

@@ -63,6 +63,25 @@ const show = (id: string, flags: Flags) =>
     },
   );
 
+/** One at a time, so that events for one actor keep their order. Of several, some may be gone. */
+async function changeEach(ids: string[], apply: (id: string) => Promise<unknown>) {
+  let count = 0;
+  const missing: string[] = [];
+  const work = async () => {
+    for (const id of ids) {
+      try {
+        await apply(id);
+        count++;
+      } catch (error) {
+        if ((error as ServerConnError).code !== 'NOT_FOUND' || ids.length === 1) throw error;
+        missing.push(id);
+      }
+    }
+  };
+  await withProgress(() => `${count} of ${ids.length}`, work());
+  return { count, missing };
+}
+
 const change =
   (verb: 'retry' | 'discard') =>
   (given: string[], flags: Flags & { reason?: string; yes?: true }) =>
@@ -70,7 +89,8 @@ const change =
       flags,
       async (operations, context) => {
         const { reason } = flags;
-        if (given.length > 0 === (reason !== undefined))
+        const [byId, byReason] = [given.length > 0, reason !== undefined];
+        if (byId === byReason)
           throw new ServerConnError('INVALID_ARGUMENT', 'Give either ids or --reason.');
         const ids =
           reason === undefined
@@ -80,22 +100,7 @@ const change =
         if (verb === 'discard')
           await confirm(`Discard ${counted(ids.length, 'dead letter')} for good?`, flags.yes);
 
-        let count = 0;
-        const missing: string[] = [];
-        // One at a time, so that events for one actor keep their order.
-        const work = async () => {
-          for (const id of ids) {
-            await operations[verb](context, { id }).then(
-              () => count++,
-              (error: unknown) => {
-                if ((error as ServerConnError).code !== 'NOT_FOUND' || ids.length === 1)
-                  throw error;
-                missing.push(id);
-              },
-            );
-          }
-        };
-        await withProgress(() => `${count} of ${ids.length}`, work());
+        const { count, missing } = await changeEach(ids, (id) => operations[verb](context, { id }));
         if (missing.length > 0) process.exitCode = 3;
         const message = [
           `${verb === 'retry' ? 'Retried' : 'Discarded'} ${count} of ${ids.length}.`,

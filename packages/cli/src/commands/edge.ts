@@ -3,7 +3,8 @@ import type { EdgeOptions, EdgeTls, JwtAuthOptions } from '#edge';
 import { ServerConnError } from '#protocol';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { databaseOf, withDatabaseFlags, type DatabaseFlags } from '../database-flags.js';
-import { secretFlag, secretOf } from '../secret-flag.js';
+import { jwtSecretFlag, jwtSecretOf } from '../secret-flags.js';
+import { stopSignal } from '../terminal/dialogue.js';
 
 interface Flags extends DatabaseFlags {
   listen?: string;
@@ -33,7 +34,7 @@ async function authOf(flags: Flags): Promise<EdgeOptions['auth']> {
   const { mtls, jwksUrl, issuer, audience } = flags;
   if (mtls) return mtlsAuth();
   if (jwksUrl !== undefined) return jwtAuth({ jwksUrl, issuer, audience } as JwtAuthOptions);
-  const secret = secretOf(flags);
+  const secret = jwtSecretOf(flags);
   if (secret !== undefined) return jwtAuth({ secret, issuer, audience });
   if (issuer === undefined && audience === undefined) return undefined;
   const message = '--issuer and --audience check tokens, so they need --jwks-url or a secret.';
@@ -64,9 +65,7 @@ async function runEdge(flags: Flags) {
     logger: pino({ name: 'serverconn', level: flags.logLevel }, process.stderr),
   });
   await edge.start();
-  const signalled = new Promise((resolve) =>
-    process.once('SIGINT', resolve).once('SIGTERM', resolve),
-  );
+  const signalled = stopSignal();
   console.log(`listening on ${edge.address}`);
   if (edge.metricsAddress) console.log(`metrics on http://${edge.metricsAddress}/metrics`);
   await signalled;
@@ -76,7 +75,7 @@ async function runEdge(flags: Flags) {
 export const edgeCommand = () =>
   withDatabaseFlags(new Command('edge').description('Run the mailbox server.'))
     .option('--listen <host:port>', 'port 0 picks a free one (default: 127.0.0.1:7400)')
-    .addOption(secretFlag().conflicts(['jwksUrl', 'mtls']))
+    .addOption(jwtSecretFlag().conflicts(['jwksUrl', 'mtls']))
     .option('--jwks-url <url>', "accept tokens signed by an identity provider's keys")
     .option('--issuer <name>', 'the "iss" that tokens must have')
     .option('--audience <name>', 'the "aud" that tokens must have')

@@ -1,5 +1,6 @@
 import { relative, shorten, span, tally } from '../format.js';
 import type { Overview } from '../operations/index.js';
+import { actorTypeHeader, actorTypeRow } from '../terminal/actor-view.js';
 import { operate, operatorCommand, type Flags } from '../terminal/operate.js';
 import { heading, line, table, type Cell } from '../terminal/output.js';
 
@@ -8,26 +9,6 @@ function section(title: string, header: string[], rows: Cell[][]): void {
   if (rows.length > 0) table(header, rows, '  ');
   else line(['dim', '  none']);
 }
-
-export const actorTypeHeader = [
-  'type',
-  'version',
-  'hosts',
-  'active',
-  'done',
-  'paused',
-  'suspended',
-];
-
-export const actorTypeRow = (each: Overview['actors'][number]): Cell[] => [
-  each.type,
-  each.version,
-  each.hosts || ['red', 'none'],
-  tally(each.active),
-  tally(each.done),
-  tally(each.paused),
-  each.suspended && ['red', tally(each.suspended)],
-];
 
 function print({ now, schema, processes, actors, suspended, backlogs, deadLetters }: Overview) {
   line(['dim', `Schema ${schema}`]);

@@ -1,6 +1,6 @@
 import { ServerConnError } from '#protocol';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { secretFlag, secretOf } from '../secret-flag.js';
+import { jwtSecretFlag, jwtSecretOf } from '../secret-flags.js';
 
 interface Flags {
   mailbox: string;
@@ -20,7 +20,7 @@ function parseDuration(text: string): number {
 }
 
 async function printToken(flags: Flags) {
-  const secret = secretOf(flags);
+  const secret = jwtSecretOf(flags);
   if (secret === undefined) {
     const message = "Give the edge's secret in SERVERCONN_JWT_SECRET, or with --jwt-secret-file.";
     throw new ServerConnError('INVALID_OPTIONS', message);
@@ -42,5 +42,5 @@ export const tokenCommand = () =>
     .option('--send-to <mailbox...>', 'the only mailboxes that its holder may send to')
     .option('--issuer <name>', 'its "iss" claim')
     .option('--audience <name>', 'its "aud" claim')
-    .addOption(secretFlag())
+    .addOption(jwtSecretFlag())
     .action(printToken);

@@ -1,6 +1,7 @@
 import { nameOption, parseOptions, systemClock } from '#protocol';
 import { inspection } from '#store';
 import * as v from 'valibot';
+import { listedStatuses } from '../format.js';
 import * as operations from '../operations/index.js';
 import type { Context } from '../operations/index.js';
 
@@ -43,7 +44,7 @@ export function createApi(project: string | undefined) {
       {
         type: nameOption,
         state: v.optional(nameOption),
-        status: v.optional(v.picklist(['active', 'done', 'paused', 'suspended'])),
+        status: v.optional(v.picklist(listedStatuses)),
         after: v.optional(nameOption),
       },
       (context, query) => operations.actorPage(context, { ...query, limit }),

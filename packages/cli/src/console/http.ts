@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { ServerConnError } from '#protocol';
+import { readAtMost } from '../read-at-most.js';
 
 export interface Answer {
   status?: number;
@@ -33,18 +34,11 @@ export async function readJson(request: IncomingMessage, maxBytes: number): Prom
     throw new ServerConnError('INVALID_ARGUMENT', 'The content type must be application/json.');
   // A framework's body parser came first.
   if (request.readableEnded) return (request as { body?: unknown }).body;
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    if ((bytes += chunk.length) > maxBytes) break;
-    chunks.push(chunk);
-  }
-  if (bytes > maxBytes) {
-    request.resume();
-    throw new ServerConnError('TOO_LARGE', `The request is over the limit of ${maxBytes} bytes.`);
-  }
+  // The rest of a refused body is thrown away, with the socket left open for the refusal.
+  const chunks = request.iterator({ destroyOnReturn: false });
+  const body = await readAtMost(chunks, maxBytes, 'The request').finally(() => request.resume());
   try {
-    return JSON.parse(Buffer.concat(chunks).toString());
+    return JSON.parse(body.toString());
   } catch {
     throw new ServerConnError('INVALID_ARGUMENT', 'The request is not JSON.');
   }

@@ -2,14 +2,14 @@ import { checkEvent, Codec, entryFor } from '#durable';
 import { checkName, quote, ServerConnError, systemClock } from '#protocol';
 import { appendIn, deleteActor, pauseActor, receiptId, resumeActor } from '#store';
 import { statesOf, takes } from '../statechart.js';
-import { findActor, nameOf, requireActor, type Address } from './actor.js';
 import { notFound, type Context } from './context.js';
+import { findActor, nameOf, requireActor, type Address } from './find-actor.js';
 import { liveProcesses } from './overview.js';
 
 /** A runtime's default limit. */
 export const maxEventBytes = 4 * 1024 * 1024;
 
-const refusal = (message: string) => new ServerConnError('FAILED_PRECONDITION', message);
+const failedPrecondition = (message: string) => new ServerConnError('FAILED_PRECONDITION', message);
 
 async function hostWarning(context: Context, type: string): Promise<string> {
   const { serving } = await liveProcesses(context);
@@ -66,10 +66,10 @@ export async function send(context: Context, { event, id, create, ...target }: S
   if (!exists && !create)
     throw notFound(`There is no actor ${nameOf(target)}. Check its key, or pass --create.`);
   if (row?.status === 'done' || row?.status === 'retired')
-    throw refusal(`${nameOf(target)} has finished, and takes no more events.`);
+    throw failedPrecondition(`${nameOf(target)} has finished, and takes no more events.`);
   const transitions = statesOf(machine.structure).flatMap((state) => state.transitions);
   if (!transitions.some((transition) => takes(transition, event.type)))
-    throw refusal(
+    throw failedPrecondition(
       `No state of ${quote(target.type)} takes ${quote(event.type)}. Check its spelling.`,
     );
 

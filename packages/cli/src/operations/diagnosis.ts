@@ -1,6 +1,6 @@
 import { counted, relative, span, stateName } from '../format.js';
 import { childName } from '../statechart.js';
-import type { ActorFacts } from './actor.js';
+import type { ActorFacts } from './show-actor.js';
 
 /** Why an actor is where it is. */
 export interface Diagnosis {

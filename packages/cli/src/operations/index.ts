@@ -1,10 +1,11 @@
 // Each thing that an operator can do, once, for both the command and the console.
 export * from './actor-control.js';
 export * from './actor-list.js';
-export * from './actor.js';
 export * from './context.js';
 export * from './dead-letters.js';
-export * from './doctor.js';
+export * from './doctor/doctor.js';
+export * from './find-actor.js';
 export * from './graph.js';
 export * from './mailboxes.js';
 export * from './overview.js';
+export * from './show-actor.js';

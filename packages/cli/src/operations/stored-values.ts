@@ -11,7 +11,7 @@ export function showSaved(text: string | null): unknown {
   }
 }
 
-const hostsOwn: Record<string, string> = {
+const entryLabels: Record<string, string> = {
   create: '(creation)',
   input: '(result of an effect)',
   response: '(response to a call)',
@@ -26,5 +26,5 @@ export function showEntry(kind: string, body: string | null): { type: string; ev
   const event = ['event', 'create', 'input'].includes(kind) ? showSaved(body) : null;
   const { type } = Object(event) as { type?: unknown };
   if (kind === 'event' && typeof type === 'string') return { type, event };
-  return { type: hostsOwn[kind] ?? `(${kind})`, event };
+  return { type: entryLabels[kind] ?? `(${kind})`, event };
 }

@@ -1,6 +1,6 @@
 import type { DatabaseFlags } from '../database-flags.js';
-import { relative, stateName, tally } from '../format.js';
-import type { ActorView } from '../operations/index.js';
+import { listedStatuses, relative, stateName, tally } from '../format.js';
+import type { ActorView, Overview } from '../operations/index.js';
 import { childName } from '../statechart.js';
 import { brief, heading, json, line, shellWord, table, tones, type Cell } from './output.js';
 
@@ -9,6 +9,18 @@ const statusStyles = { suspended: 'red', paused: 'yellow', active: 'green' } as 
 export const statusCell = (status: string): Cell => [
   statusStyles[status as keyof typeof statusStyles] ?? 'dim',
   status,
+];
+
+export const actorTypeHeader = ['type', 'version', 'hosts', ...listedStatuses];
+
+export const actorTypeRow = (each: Overview['actors'][number]): Cell[] => [
+  each.type,
+  each.version,
+  each.hosts || ['red', 'none'],
+  tally(each.active),
+  tally(each.done),
+  tally(each.paused),
+  each.suspended && ['red', tally(each.suspended)],
 ];
 
 export function printHistory(steps: ActorView['history'], indent = ''): void {

@@ -35,3 +35,7 @@ export async function withProgress<T>(status: () => string, work: Promise<T>): P
     if (seconds > 0) stderr.write(clear);
   }
 }
+
+/** Call it before saying that the server is up, or a prompt signal would kill the process. */
+export const stopSignal = () =>
+  new Promise((resolve) => process.once('SIGINT', resolve).once('SIGTERM', resolve));

@@ -8,7 +8,7 @@ import { linkTo } from '../location.js';
 import { Badge, Card, Failure, Json, States, Table, Text, When } from '../parts.js';
 import { useLive, write } from '../server.js';
 
-function Controls({ type, key, status, inbox, skippable }: ActorView) {
+function Controls({ actor: { type, key, status, inbox, skippable } }: { actor: ActorView }) {
   const [first] = inbox.entries;
   const pause = <Action label="Pause" run={() => write('pause', { type, key })} />;
   if (status === 'active' || status === 'new') return pause;
@@ -166,7 +166,9 @@ export function ActorPage({ address }: { address: Address }) {
           <Text of={actor.key} />
         </h1>
         <Badge of={actor.status} />
-        <div class="controls">{Controls(actor)}</div>
+        <div class="controls">
+          <Controls actor={actor} />
+        </div>
       </div>
       <div class={`verdict ${diagnosis.tone}`}>
         <strong>

@@ -4,6 +4,7 @@ import { linkTo, type Params } from '../location.js';
 import { Badge, Card, Chip, Failure, Json, Pager, Table, Text, When } from '../parts.js';
 import { useLive, write } from '../server.js';
 
+/** A dead letter does not change, so it is all but never read again. */
 const onceMs = 3_600_000;
 
 function Letter({ id }: { id: string }) {

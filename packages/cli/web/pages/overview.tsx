@@ -1,47 +1,12 @@
-import { counted, span, tally } from '../../src/format.js';
+import { listedStatuses, longWaitMs, span, tally } from '../../src/format.js';
 import type { Overview } from '../../src/operations/index.js';
 import { Action } from '../actions.js';
 import { linkTo } from '../location.js';
 import { ActorLink, Badge, Card, Failure, Table, Text, When } from '../parts.js';
-import { keptSamples, perSecond, useRates } from '../rates.js';
+import { useRates } from '../rates.js';
 import { useLive, write } from '../server.js';
-
-function RateTile({ label, series }: { label: string; series: number[] }) {
-  const top = Math.max(1, ...series);
-  const slots = Math.min(keptSamples, Math.max(10, series.length)) - 1;
-  const x = (index: number) => 100 - ((series.length - 1 - index) * 100) / slots;
-  const points = series.map((rate, index) => `${x(index)},${29 - (rate / top) * 27}`).join(' ');
-  return (
-    <div class="tile">
-      <span>{label}</span>
-      <strong>
-        {perSecond(series.at(-1))} <small>/s</small>
-      </strong>
-      <svg class="spark" viewBox="0 0 100 30" preserveAspectRatio="none" aria-hidden="true">
-        {series.length > 1 && <polygon points={`${x(0)},30 ${points} 100,30`} />}
-        <polyline points={points} />
-      </svg>
-    </div>
-  );
-}
-
-function CountTile(tile: {
-  label: string;
-  count: number;
-  note: string;
-  tone: string;
-  href?: string;
-}) {
-  return (
-    <a class={`tile ${tile.count > 0 ? tile.tone : ''}`} href={tile.href}>
-      <span>{tile.label}</span>
-      <strong>{tally(tile.count)}</strong>
-      <small>
-        <Text of={tile.count > 0 ? tile.note : 'All clear'} />
-      </small>
-    </a>
-  );
-}
+import { CountTile, RateTile } from '../tiles.js';
+import { Processes } from './processes.js';
 
 const total = (counts: number[]) => counts.reduce((sum, count) => sum + count, 0);
 
@@ -87,7 +52,7 @@ const ActorTypes = ({ actors }: Overview) => (
             <small>v{version}</small>
           </td>
           <td class="number">{hosts || <Badge of="none" tone="problem" />}</td>
-          {(['active', 'done', 'paused', 'suspended'] as const).map((status) => (
+          {listedStatuses.map((status) => (
             <td class="number">
               {counts[status] ? (
                 <a href={linkTo('actors', { type, status })}>{tally(counts[status])}</a>
@@ -114,7 +79,7 @@ const Backlogs = ({ backlogs }: Overview) => (
             {!served && <Badge of="not served" tone="problem" />}
           </td>
           <td class="number">{tally(count)}</td>
-          <td class={oldestAgeMs > 60_000 ? 'number bad' : 'number'}>{span(oldestAgeMs)}</td>
+          <td class={oldestAgeMs > longWaitMs ? 'number bad' : 'number'}>{span(oldestAgeMs)}</td>
           <td>
             {kind === 'actor' ? (
               <ActorLink type={name} id={oldestKey} />
@@ -151,7 +116,7 @@ export function OverviewPage() {
           label="Waiting"
           count={total(backlogs.map(({ count }) => count))}
           note={`Oldest ${span(oldestMs)}`}
-          tone={oldestMs > 60_000 ? 'warning' : ''}
+          tone={oldestMs > longWaitMs ? 'warning' : ''}
         />
         <CountTile
           label="Suspended"
@@ -169,61 +134,7 @@ export function OverviewPage() {
         />
       </div>
       {suspended.length > 0 && <Suspended {...data} />}
-      <Card title="Processes" aside={counted(processes.length, 'live process', 'live processes')}>
-        <Table
-          head={[
-            'Process',
-            'Mailbox',
-            'Connection',
-            '>Up',
-            '>Events/s',
-            '>In/s',
-            '>Out/s',
-            '>Commits/s',
-            '>Errors',
-          ]}
-          empty="No runtime is running on this schema."
-          rows={processes.map(
-            ({
-              id,
-              host = '',
-              pid,
-              hosts,
-              connection,
-              silent,
-              startedAt,
-              totals,
-              problems = [],
-            }) => (
-              <tr key={id}>
-                <td>
-                  <Text of={host} />{' '}
-                  <small>
-                    pid {pid}
-                    {hosts === false && ', sends only'}
-                  </small>
-                </td>
-                <td>{connection ? <Text of={connection.mailbox} mono /> : <small>none</small>}</td>
-                <td>
-                  {connection ? <Badge of={connection.state} /> : <small>none</small>}{' '}
-                  {connection?.enabled === false && <Badge of="disabled" />}{' '}
-                  {silent && <Badge of="silent" />}
-                  {problems.map((problem) => (
-                    <p class="bad">
-                      <Text of={problem} />
-                    </p>
-                  ))}
-                </td>
-                <td class="number">{span(now - startedAt)}</td>
-                {(['events', 'received', 'sent', 'commits'] as const).map((name) => (
-                  <td class="number">{perSecond(last.get(id)?.rates?.[name])}</td>
-                ))}
-                <td class="number">{totals?.errors}</td>
-              </tr>
-            ),
-          )}
-        />
-      </Card>
+      <Processes now={now} processes={processes} last={last} />
       <div class="columns">
         <ActorTypes {...data} />
         <Backlogs {...data} />

@@ -1,51 +1,11 @@
 import type { InspectedActor, InspectedTree, StateStructure, Structure } from '#durable';
-import { checkName, quote } from '#protocol';
-import { inspection, readHistory } from '#store';
-import { mostCounted } from '../format.js';
+import { readHistory } from '#store';
 import { activeStates, childName, isExternal, statesOf, triggerOf } from '../statechart.js';
-import { notFound, type Context } from './context.js';
-import { diagnose, letterNote } from './diagnosis.js';
-import { machineOf } from './machines.js';
+import type { Context } from './context.js';
+import { diagnose, type Diagnosis } from './diagnosis.js';
+import { lettersFor, requireActor, type Address } from './find-actor.js';
 import { liveProcesses } from './overview.js';
 import { showEntry, showSaved } from './stored-values.js';
-
-export interface Address {
-  type: string;
-  key: string;
-}
-
-export const nameOf = ({ type, key }: Address) => `${quote(type)} ${quote(key)}`;
-
-/** An actor counts as there once it is held, or has an event waiting. */
-export async function findActor(context: Context, { type, key }: Address) {
-  checkName('key', key);
-  const address = { actor: type, key };
-  const [machine, row, inbox, delayed] = await Promise.all([
-    machineOf(context, type),
-    inspection.readActor(context.sql, address),
-    inspection.readWaiting(context.sql, address, mostCounted),
-    inspection.readDelayed(context.sql, address),
-  ]);
-  const exists =
-    (row !== undefined && (row.status !== 'absent' || row.hold !== null)) ||
-    inbox.entries.some(({ kind }) => kind === 'event' || kind === 'create') ||
-    delayed.length > 0;
-  const skippable = row?.hold === 'suspended' && row.skippable && inbox.count > 0;
-  return { address, machine, row, inbox, delayed, exists, skippable };
-}
-
-const lettersSearched = 1000;
-
-const lettersFor = ({ sql }: Context, { type, key }: Address) =>
-  inspection.readLettersFor(sql, { actor: type, key }, lettersSearched);
-
-export async function requireActor(context: Context, address: Address) {
-  const found = await findActor(context, address);
-  if (found.exists) return found;
-  const [letter] = await lettersFor(context, address);
-  const hint = letter ? letterNote(letter) : 'Check its key.';
-  throw notFound(`There is no actor ${nameOf(address)}. ${hint}`);
-}
 
 export async function actorHistory(context: Context, address: Address) {
   await requireActor(context, address);
@@ -89,15 +49,13 @@ function timerLabel(structure: Structure, event: unknown): string {
   return String(type);
 }
 
-async function actorFacts(context: Context, { type, key }: Address) {
-  const { machine, row, inbox, delayed, skippable } = await requireActor(context, {
-    type,
-    key,
-  });
+async function actorFacts(context: Context, address: Address) {
+  const { type, key } = address;
+  const { machine, row, inbox, delayed, skippable } = await requireActor(context, address);
   const [history, { now, serving }, deadLetters] = await Promise.all([
-    historyOf(context, { type, key }),
+    historyOf(context, address),
     liveProcesses(context),
-    lettersFor(context, { type, key }),
+    lettersFor(context, address),
   ]);
   const { structure } = machine;
   const saved = row?.snapshot ? showSaved(row.snapshot) : undefined;
@@ -147,9 +105,11 @@ async function actorFacts(context: Context, { type, key }: Address) {
 
 export type ActorFacts = Awaited<ReturnType<typeof actorFacts>>;
 
-export async function showActor(context: Context, address: Address) {
+export interface ActorView extends ActorFacts {
+  diagnosis: Diagnosis;
+}
+
+export async function showActor(context: Context, address: Address): Promise<ActorView> {
   const facts = await actorFacts(context, address);
   return { diagnosis: diagnose(facts), ...facts };
 }
-
-export type ActorView = Awaited<ReturnType<typeof showActor>>;

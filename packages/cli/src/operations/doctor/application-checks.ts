@@ -1,0 +1,80 @@
+import { counted, longWaitMs, span } from '../../format.js';
+import type { Overview } from '../overview.js';
+import { faultsOr, ok, problem, warning, type Check } from './check.js';
+
+const curesIfUnserved = {
+  actor: 'Start a runtime that has it in "actors".',
+  route: 'Start or enable a runtime that has this route.',
+  live: 'Start or enable a runtime that routes to this live actor.',
+  outbox: 'Start a runtime that connects as this mailbox.',
+};
+
+const curesIfSlow = {
+  actor: 'See why with "serverconn actors show".',
+  route: 'Its handler is slow or failing: read the log of its process.',
+  live: 'Start an actor with this system id, under fromRuntime.',
+  outbox:
+    'The edge is out of reach, or the recipient’s mailbox is full: see "serverconn status", and "serverconn mailboxes" on the edge.',
+};
+
+/** What is wrong with the application, as opposed to its database. */
+export function applicationChecks({ processes, actors, backlogs, deadLetters }: Overview): Check[] {
+  const letters = deadLetters.reduce((sum, { count }) => sum + count, 0);
+  return [
+    ...faultsOr(
+      processes.map(({ host, pid, silent, connection, problems = [] }) => {
+        const name = `Process ${pid} on ${host}`;
+        if (silent)
+          return problem(
+            'processes',
+            `${name} has stopped reporting.`,
+            'It may be frozen. Restart it.',
+          );
+        const state = connection?.state ?? 'ready';
+        if (state === 'ready' && problems.length === 0) return null;
+        const finding = `${name} is ${state === 'ready' ? 'failing' : state}. ${problems.join(' ')}`;
+        return warning('processes', finding.trim(), 'Read its log, and check that its edge is up.');
+      }),
+      ok('processes', `${counted(processes.length, 'live process', 'live processes')}.`),
+    ),
+    ...faultsOr(
+      actors.flatMap(({ type, hosts, active, suspended }) => [
+        hosts === 0 &&
+          active > 0 &&
+          problem(
+            'actors',
+            `No live process hosts ${type}, which has ${counted(active, 'active actor')}.`,
+            curesIfUnserved.actor,
+          ),
+        suspended > 0 &&
+          problem(
+            'actors',
+            `${type} has ${counted(suspended, 'suspended actor')}.`,
+            `Find them with "serverconn actors list ${type} --status suspended", mend the cause, and resume them.`,
+          ),
+      ]),
+      ok('actors', 'None is suspended or without a host.'),
+    ),
+    ...faultsOr(
+      backlogs.map(({ kind, name, count, oldestAgeMs, oldestKey, served }) => {
+        const queue = `The ${kind === 'outbox' ? 'outbox' : 'inbox'} of ${name} holds ${counted(count, 'message')}`;
+        if (!served)
+          return problem(
+            'backlogs',
+            `${queue}, and no live process serves it.`,
+            curesIfUnserved[kind],
+          );
+        const finding = `${queue}. One for ${oldestKey} has waited ${span(oldestAgeMs)}.`;
+        return oldestAgeMs > longWaitMs && warning('backlogs', finding, curesIfSlow[kind]);
+      }),
+      ok('backlogs', `Nothing has waited longer than ${span(longWaitMs)}.`),
+    ),
+    letters === 0
+      ? ok('dead letters', 'None.')
+      : warning(
+          'dead letters',
+          `${counted(letters, 'dead letter')}: ${deadLetters.map(({ reason }) => reason).join(', ')}.`,
+          'Read them with "serverconn dead-letters list", then retry or discard them.',
+        ),
+  ];
+}
