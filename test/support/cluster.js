@@ -29,28 +29,21 @@ export async function startCluster() {
   const standby = join(directory, 'standby');
   const port = await freePort();
   const settings = `-p ${port} -h 127.0.0.1 -k ${directory} -c max_connections=300`;
+  const start = (path, options) =>
+    run('pg_ctl', 'start', '-w', '-D', path, '-l', 'log', '-o', options);
+  const crash = (path) => run('pg_ctl', 'stop', '-w', '-D', path, '-m', 'immediate');
   const cluster = {
     url: `postgres://postgres@127.0.0.1:${port}/postgres`,
     port,
     directory,
-    start: () => run('pg_ctl', 'start', '-w', '-D', data, '-l', 'log', '-o', settings),
+    start: () => start(data, settings),
     /** As a crash would: the next start replays the log. */
-    crash: () => run('pg_ctl', 'stop', '-w', '-D', data, '-m', 'immediate'),
+    crash: () => crash(data),
     async addSynchronousStandby() {
       const server = ['-h', '127.0.0.1', '-p', `${port}`, '-U', 'postgres'];
       const psql = async (command) => (await run('psql', ...server, '-Atc', command)).stdout.trim();
       await run('pg_basebackup', ...server, '-D', standby, '-R', '-N', '-c', 'fast');
-      await run(
-        'pg_ctl',
-        'start',
-        '-w',
-        '-D',
-        standby,
-        '-l',
-        'log',
-        '-o',
-        `${settings} -p ${await freePort()}`,
-      );
+      await start(standby, `${settings} -p ${await freePort()}`);
       await psql(`alter system set synchronous_standby_names = '*'`);
       await psql('select pg_reload_conf()');
       await until(
@@ -68,8 +61,8 @@ export async function startCluster() {
       };
     },
     async destroy() {
-      for (data of [data, standby])
-        if (existsSync(join(data, 'postmaster.pid'))) await cluster.crash();
+      for (const path of [data, standby])
+        if (existsSync(join(path, 'postmaster.pid'))) await crash(path);
       rmSync(directory, { recursive: true, force: true });
     },
   };

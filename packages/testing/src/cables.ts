@@ -2,6 +2,7 @@ import type { OpenLink } from '#connection';
 import { deferred, type Database, type Deferred, type Session } from '#protocol';
 import { connectionLost } from '#store';
 
+/** With gRPC's code for UNAVAILABLE, as a real stream would end. */
 const unavailable = () => Object.assign(new Error('The network is partitioned.'), { code: 14 });
 
 /** One runtime's ways to the database and to the edge, which a test can cut. */

@@ -49,11 +49,13 @@ const dayMs = 86_400_000;
 /** After anything happens, time passes timer by timer for this long, which covers any backoff. */
 const closeWatchMs = 31_000;
 
+const longestLeapMs = 5 * dayMs;
+
 /** A leap in time must not look like a dead link, and a healed one must not wait for a backoff. */
 const patience = {
   transport: 'link',
   heartbeatIntervalMs: 0,
-  pingIntervalMs: 10 * dayMs,
+  pingIntervalMs: 2 * longestLeapMs,
   pingTimeoutMs: longestTimeoutMs,
   handshakeTimeoutMs: longestTimeoutMs,
   retryBaseMs: 1,
@@ -128,7 +130,7 @@ export function createTestWorld({
       do {
         await stage.run(Math.min(end, clock.now() + closeWatchMs));
         const next = Math.min(end, await stage.nextStoredDueAt());
-        while (clock.now() < next) await stage.leap(Math.min(next, clock.now() + 5 * dayMs));
+        while (clock.now() < next) await stage.leap(Math.min(next, clock.now() + longestLeapMs));
       } while (clock.now() < end);
     },
     async crash(runtime) {

@@ -23,24 +23,24 @@ export function isOurs(file: ts.SourceFile): boolean {
 export const alternativesOf = (type: ts.Type): ts.Type[] => (type.isUnion() ? type.types : [type]);
 
 /** Where the functions of this type are declared. No renaming or passing about changes that. */
-export const declarationsOf = (type: ts.Type): ts.Declaration[] =>
+export const signaturesOf = (type: ts.Type): ts.Declaration[] =>
   alternativesOf(type)
     .flatMap((one) => [...one.getCallSignatures(), ...one.getConstructSignatures()])
     .flatMap(({ declaration }) => declaration ?? []);
 
-const nameOf = (node: ts.Node) => ts.getNameOfDeclaration(node as ts.Declaration)?.getText();
+const declaredName = (node: ts.Node) => ts.getNameOfDeclaration(node as ts.Declaration)?.getText();
 
 function libraryNameOf(declaration: ts.Declaration): string | undefined {
   const { parent } = declaration;
   const file = declaration.getSourceFile();
   if (file.fileName.includes('/xstate/dist/'))
-    return `xstate.${nameOf(declaration) ?? nameOf(parent)}`;
+    return `xstate.${declaredName(declaration) ?? declaredName(parent)}`;
   if (!isOurs(file)) return undefined;
-  if (ts.isFunctionDeclaration(declaration)) return nameOf(declaration);
+  if (ts.isFunctionDeclaration(declaration)) return declaredName(declaration);
   if (!ts.isInterfaceDeclaration(parent)) return undefined;
-  return [nameOf(parent), nameOf(declaration)].filter(Boolean).join('.');
+  return [declaredName(parent), declaredName(declaration)].filter(Boolean).join('.');
 }
 
 /** For a function of ours or XState's: `sendToServer`, `Runtime.send`, `xstate.createMachine`. */
 export const libraryFunctionOf = (type: ts.Type): string | undefined =>
-  declarationsOf(type).map(libraryNameOf).find(Boolean);
+  signaturesOf(type).map(libraryNameOf).find(Boolean);

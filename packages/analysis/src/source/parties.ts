@@ -48,7 +48,7 @@ export function findParties({ uses, names, passed, reachOf }: Tools): Party[] {
   });
 
   // A live machine goes by its system id if it has one, which is how routes name it.
-  const live = usesOf('xstate.createMachine', 'xstate.provide', 'xstate.createActor')
+  const candidates = usesOf('xstate.createMachine', 'xstate.provide', 'xstate.createActor')
     .map((use) => ({ use, reach: reachOf(use.call) }))
     .filter(({ reach }) => [...reach].some(({ name }) => name === 'fromRuntime'))
     .map(({ use, reach }) => ({
@@ -56,14 +56,14 @@ export function findParties({ uses, names, passed, reachOf }: Tools): Party[] {
       machine: [...reach].find(({ name }) => name === 'xstate.createMachine') ?? use,
       systemId: names.textsAt(use.args[1], 'systemId')?.[0],
     }));
-  const lives = live.map(({ reach, machine }) => {
+  const live = candidates.map(({ reach, machine }) => {
     const name =
-      live.find((other) => other.machine === machine && other.systemId)?.systemId ??
+      candidates.find((other) => other.machine === machine && other.systemId)?.systemId ??
       names.textsAt(machine.args[0], 'id')?.[0] ??
       nameOf(machine.call) ??
       scopeOf(machine.call);
     return { node: graphNode('live', name), reach };
   });
 
-  return [...durables, ...handlers, ...lives];
+  return [...durables, ...handlers, ...live];
 }

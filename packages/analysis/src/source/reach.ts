@@ -46,9 +46,11 @@ export function reachOf(
     else if (!ts.isIdentifier(reference)) visit(reference, running);
   }
 
+  /** `running`: the node is in a function that runs later, not in the code that builds the root. */
   function visit(node: ts.Node, running: boolean): void {
     const visited = running ? seen.running : seen.building;
-    if (ts.isTypeNode(node) || visited.size === visited.add(node).size) return;
+    if (ts.isTypeNode(node) || visited.has(node)) return;
+    visited.add(node);
     if (ts.isIdentifier(node) || isAccess(node)) {
       visitWithin(node, running);
       return follow(node);

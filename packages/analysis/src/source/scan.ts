@@ -59,8 +59,9 @@ export function scan(project: string): Scan {
     const meaning = meanings.get(use.name);
     if (!meaning) return [];
     const [who, what] = [partiesOf(use), subjectsOf(use)];
-    const lacks = what || use.name === 'sendToActor' ? 'actor' : 'method';
-    const unresolved = who && what ? undefined : lacks;
+    let unresolved: Interaction['unresolved'];
+    if (!what) unresolved = use.name === 'sendToActor' ? 'actor' : 'method';
+    else if (!who) unresolved = 'actor';
     const place = placeOf(use.call);
     return [{ ...meaning, place, parties: who ?? [], subjects: what ?? [], unresolved }];
   });

@@ -1,5 +1,5 @@
 import { ts } from 'ts-morph';
-import { declarationsOf, libraryFunctionOf } from './library.js';
+import { signaturesOf, libraryFunctionOf } from './library.js';
 import type { Source } from './project.js';
 import type { Values } from './values.js';
 
@@ -23,7 +23,7 @@ export function findUses({ checker, all }: Source, values: Values): Uses {
     const type = checker.getApparentType(typeOf(callee).getNonNullableType());
     const isSettled = (declaration: ts.Declaration) =>
       declaration.getSourceFile().isDeclarationFile || 'body' in declaration;
-    if (declarationsOf(type).some(isSettled)) return [type];
+    if (signaturesOf(type).some(isSettled)) return [type];
     const members = ts.isPropertyAccessExpression(callee)
       ? values
           .originsOf(callee.expression)

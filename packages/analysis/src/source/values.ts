@@ -1,5 +1,5 @@
 import { ts } from 'ts-morph';
-import { declarationsOf } from './library.js';
+import { signaturesOf } from './library.js';
 import type { Source } from './project.js';
 
 const { EqualsToken, QuestionQuestionEqualsToken, QuestionQuestionToken, BarBarToken } =
@@ -30,7 +30,7 @@ function resultsOf(node: ts.Node): ts.Node[] {
   return results;
 }
 
-function index<Key>(entries: [Key, ts.Node][]): Map<Key, ts.Node[]> {
+function groupByKey<Key>(entries: [Key, ts.Node][]): Map<Key, ts.Node[]> {
   const groups = new Map<Key, ts.Node[]>();
   for (const [key, node] of entries) {
     if (!groups.has(key)) groups.set(key, []);
@@ -38,6 +38,9 @@ function index<Key>(entries: [Key, ts.Node][]): Map<Key, ts.Node[]> {
   }
   return groups;
 }
+
+/** An array's element has no name, and nor has a property whose key is not known. */
+type Member = [name: string | undefined, value: ts.Node];
 
 /** Traces an expression back to the code that made its value. */
 export class Values {
@@ -59,7 +62,7 @@ export class Values {
           .map((declaration): [ts.Node, ts.Node] => [declaration, right]),
       );
     const passed = (parameters ? all(isInvocation) : []).flatMap((call) =>
-      declarationsOf(checker.getTypeAtLocation(call.expression))
+      signaturesOf(checker.getTypeAtLocation(call.expression))
         .filter((callee) => !callee.getSourceFile().isDeclarationFile)
         .flatMap((callee) => (ts.isFunctionLike(callee) ? [...callee.parameters.entries()] : []))
         .flatMap(([position, parameter]): [ts.Node, ts.Node][] => {
@@ -67,7 +70,7 @@ export class Values {
           return argument ? [[parameter, argument]] : [];
         }),
     );
-    this.#given = index([...assigned, ...passed]);
+    this.#given = groupByKey([...assigned, ...passed]);
   }
 
   /** The ends of the trail: literals, functions, library calls, and whatever leads no further. */
@@ -117,31 +120,36 @@ export class Values {
     return this.#membersOf(object).filter((entry): entry is [string, ts.Node] => !!entry[0]);
   }
 
-  #membersOf(object: ts.Node, seen = new Set<ts.Node>()): [string | undefined, ts.Node][] {
+  #membersOf(object: ts.Node, seen = new Set<ts.Node>()): Member[] {
     return this.originsOf(object).flatMap((origin) => {
-      if (seen.size === seen.add(origin).size) return [];
-      if (ts.isObjectLiteralExpression(origin) || ts.isArrayLiteralExpression(origin)) {
-        const members = ts.isArrayLiteralExpression(origin) ? origin.elements : origin.properties;
-        return members.flatMap((member): [string | undefined, ts.Node][] => {
-          if (ts.isSpreadAssignment(member) || ts.isSpreadElement(member))
-            return this.#membersOf(member.expression, seen);
-          if (!ts.isObjectLiteralElement(member)) return [[undefined, member]];
-          const name = this.#keyOf(member.name!);
-          return this.#heldBy(member).map((value) => [name, value]);
-        });
-      }
-      if (!ts.isIdentifier(origin)) return [];
-      return this.#declarationsOf(origin)
-        .filter(ts.isSourceFile)
-        .flatMap((file) =>
-          this.#checker.getExportsOfModule(this.#checker.getSymbolAtLocation(file)!),
-        )
-        .flatMap((symbol) =>
-          this.#declared(symbol)
-            .flatMap((declaration) => this.#heldBy(declaration))
-            .map((value): [string, ts.Node] => [symbol.name, value]),
-        );
+      if (seen.has(origin)) return [];
+      seen.add(origin);
+      if (ts.isObjectLiteralExpression(origin)) return this.#listed(origin.properties, seen);
+      if (ts.isArrayLiteralExpression(origin)) return this.#listed(origin.elements, seen);
+      return ts.isIdentifier(origin) ? this.#exportsOf(origin) : [];
     });
+  }
+
+  #listed(members: readonly ts.Node[], seen: Set<ts.Node>): Member[] {
+    return members.flatMap((member): Member[] => {
+      if (ts.isSpreadAssignment(member) || ts.isSpreadElement(member))
+        return this.#membersOf(member.expression, seen);
+      if (!ts.isObjectLiteralElement(member)) return [[undefined, member]];
+      const name = this.#keyOf(member.name!);
+      return this.#heldBy(member).map((value) => [name, value]);
+    });
+  }
+
+  /** For the name of an `import * as`. */
+  #exportsOf(namespace: ts.Identifier): Member[] {
+    return this.#declarationsOf(namespace)
+      .filter(ts.isSourceFile)
+      .flatMap((file) => this.#checker.getExportsOfModule(this.#checker.getSymbolAtLocation(file)!))
+      .flatMap((symbol) =>
+        this.#declared(symbol)
+          .flatMap((declaration) => this.#heldBy(declaration))
+          .map((value): Member => [symbol.name, value]),
+      );
   }
 
   #keyOf(name: ts.PropertyName): string | undefined {
@@ -163,6 +171,7 @@ export class Values {
     return (isAlias ? this.#checker.getAliasedSymbol(symbol) : symbol)?.declarations ?? [];
   }
 
+  /** The expressions whose values a declaration may hold. */
   #heldBy(declaration: ts.Node): ts.Node[] {
     if (declaration.getSourceFile().isDeclarationFile) return [];
     if (ts.isGetAccessor(declaration)) return resultsOf(declaration);
