@@ -51,6 +51,8 @@ export async function serve(settings: EdgeSettings): Promise<Serving> {
     'grpc.keepalive_time_ms': 60_000,
     'grpc.keepalive_timeout_ms': 60_000,
     'grpc.max_concurrent_streams': settings.limits.maxStreams + 1000,
+    // Nothing serves its statistics, and it keeps some for every connection.
+    'grpc.enable_channelz': 0,
   });
   const setServing = bindStandardServices(server);
   let stopping = false;
