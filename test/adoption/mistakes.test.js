@@ -1,8 +1,23 @@
 import { assign, createActor, createMachine } from 'xstate';
-import { createRuntime, route, sendToServer } from 'xstate-serverconn';
+import {
+  createRuntime,
+  durable,
+  fromRpc,
+  handle,
+  reply,
+  route,
+  sendToActor,
+  sendToServer,
+} from 'xstate-serverconn';
 import { createEdge, jwtAuth, signToken } from 'xstate-serverconn/edge';
+import { createTestActor } from 'xstate-serverconn/testing';
 import { HelloService } from '../gen/hellotest/v1/hello_pb.js';
-import { freshDirectory, freshStorage } from '../support/database.js';
+import {
+  databaseUrl,
+  describeOnPostgres,
+  freshDirectory,
+  freshStorage,
+} from '../support/database.js';
 import { freePort } from '../support/free-port.js';
 import {
   newRuntime,
@@ -94,6 +109,30 @@ test('the token is missing', async () => {
   );
 });
 
+test('the token has a prefix, or is for another mailbox', async () => {
+  const edge = await startEdge({ auth: jwtAuth({ secret }) });
+  const token = await signToken({ secret, mailbox: 'alice' });
+  const start = (more) => startRuntime({ connection: { edge, mailbox: 'alice', token, ...more } });
+  await expectExplained(() => start({ token: `Bearer ${token}` }), /not a JWT/, /without.*Bearer/);
+  await expectExplained(() => start({ mailbox: 'bob' }), /alice.*bob/, /connection\.mailbox/);
+});
+
+test('a token keeps the newline of its file, which is harmless', async () => {
+  const edge = await startEdge({ auth: jwtAuth({ secret }) });
+  const token = `${await signToken({ secret, mailbox: 'alice' })}\r\n`;
+  const { connection } = await startRuntime({
+    connection: { edge, mailbox: 'alice', token, transport: 'poll' },
+  });
+  expect(connection.getSnapshot().value).toBe('ready');
+});
+
+describeOnPostgres('a database URL', () => {
+  test('has white space around it, which is harmless', async () => {
+    const runtime = await startRuntime({ ...freshStorage(), database: ` ${databaseUrl} \r\n` });
+    expect((await runtime.health()).ready).toBe(true);
+  });
+});
+
 test('a function is put in context', async () => {
   const form = createMachine({ on: { open: { actions: assign({ onSave: () => () => {} }) } } });
   const { actors } = await startRuntime({ actors: { form } });
@@ -148,4 +187,59 @@ test('a machine that sends is run without a runtime', () => {
   const failure = new Promise((_, error) => actor.subscribe({ error }));
   actor.start();
   return expectExplained(() => failure, /sendToServer/, /fromRuntime/);
+});
+
+test('a machine sends to an actor that is not registered', async () => {
+  const actors = { shop: createMachine({ entry: sendToActor('ordr', 'a', { type: 'pay' }) }) };
+  await expectExplained(() => newRuntime({ actors }), /"shop".*"ordr".*\(shop\)/, /Add it/);
+  // A process that takes no steps may list only the actors that it uses.
+  expect(newRuntime({ actors, host: false }).actors.shop).toBeDefined();
+});
+
+test('routes are given without a connection', async () => {
+  const warnings = [];
+  const logger = { ...silent, warn: (_, message) => warnings.push(message) };
+  await startRuntime({ logger, routes: [handle(sayHello, () => ({}))] });
+  expect(warnings).toContainEqual(expect.stringMatching(/No mail.*"connection"/));
+});
+
+test("fromRpc's function gives the message itself", async () => {
+  const invoke = { src: fromRpc(sayHello, () => ({ name: 'Alice' })) };
+  const { actors } = await startRuntime({ actors: { asker: createMachine({ invoke }) } });
+  await expectExplained(() => actors.asker.get('a').create({}), /"name" is not/, /message/);
+});
+
+describe('a slip that the types would catch, in JavaScript:', () => {
+  const pay = { type: 'pay' };
+  const connected = () =>
+    newRuntime({ connection: { edge: '127.0.0.1:1', mailbox: 'alice', remote: 'server' } });
+  const anOrder = () => newRuntime({ actors: { order: order() } }).actors.order.get('a');
+
+  test.each([
+    ['a list of actors', () => newRuntime({ actors: [order()] }), /"actors"/, /a name/],
+    ['a machine as actors', () => newRuntime({ actors: order() }), /"actors"/, /a name/],
+    ['a bare route', () => newRuntime({ routes: handle(sayHello, () => {}) }), /"routes"/, /list/],
+    ['a field as a key', () => route(sayHello, { actor: 'a', key: 'name' }), /"key"/, /=>/],
+    [
+      'a route to a machine',
+      () => route(sayHello, { actor: order(), key() {} }),
+      /"actor"/,
+      /name/,
+    ],
+    ['a service as a method', () => handle(HelloService, () => {}), /method/, /Service\.method/],
+    ['a method as a service', () => connected().client(sayHello), /service/, /use request/],
+    ['a misspelt recipient', () => sendToServer(sayHello, {}, { too: 'b' }), /"too"/, /to, id/],
+    ['a bare recipient', () => sendToServer(sayHello, {}, 'b'), /an object/, /to, id/],
+    ['a misspelt timeout', () => fromRpc(sayHello, { timeout: 1 }), /"timeout"/, /timeoutMs/],
+    ['no key', () => sendToActor('order', pay), /missing/, /name, key, event/],
+    ['no request', () => reply({ greeting: '' }), /missing/, /request, message/],
+    ['a misspelt field', () => connected().send(sayHello, { nme: '' }), /"nme"/, /only: name/],
+    ['no await', () => connected().send(sayHello, Promise.resolve({})), /promise/, /Await/],
+    ['a list of messages', () => connected().send(sayHello, []), /list/, /an object/],
+    ['a key as input', () => anOrder().create('a'), /input/, /get\(key\)/],
+    ['a state to wait for', () => anOrder().waitFor('paying'), /function/, /matches/],
+    ['an observer', () => anOrder().subscribe({ next() {} }), /function/, /subscribe\(/],
+    ['options under test', () => createTestActor(durable(order())), /machine/, /createTestWorld/],
+    ['no time to advance', () => createTestActor(order()).advance(), /advance/, /milliseconds/],
+  ])('%s', (_, mistake, cause, cure) => expectExplained(mistake, cause, cure));
 });

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { assign, emit, setup } from 'xstate';
+import { assign, emit, enqueueActions, setup } from 'xstate';
 import { durable, EventNotAcceptedError, sendToActor } from 'xstate-serverconn';
 import { counted, counter, upTo } from '../support/counter.js';
 import { freshStorage } from '../support/database.js';
@@ -253,7 +253,11 @@ test('sendToActor delivers in order, and can create its recipient', async () => 
       build: {
         actions: sendToActor('door', 'new', { type: 'open' }, { input: { colour: 'green' } }),
       },
-      stray: { actions: sendToActor('nobody', 'a', { type: 'add' }) },
+      stray: {
+        actions: enqueueActions(({ enqueue }) =>
+          enqueue(sendToActor('nobody', 'a', { type: 'add' })),
+        ),
+      },
     },
   });
   const { actors } = await startRuntime({

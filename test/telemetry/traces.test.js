@@ -53,7 +53,7 @@ describeOnPostgres('a trace', () => {
     test('follows an event from client to edge to server', async () => {
       const { join } = await startNetwork(transport);
       await join('server', { actors: { desk, counter }, routes: [toDesk(add)] });
-      const client = await join('client', { actors: { order } });
+      const client = await join('client', { actors: { order, counter } });
       const sdk = registerSdk();
 
       await inSpan('app', () => client.actors.order.get('o-1').send({ type: 'place' }));
@@ -126,7 +126,7 @@ describeOnPostgres('a trace', () => {
       },
     });
     const { join } = await startNetwork('link');
-    await join('server', { actors: { desk }, routes: [toDesk(addAndGet)] });
+    await join('server', { actors: { desk, counter }, routes: [toDesk(addAndGet)] });
     const client = await join('client', { actors: { asker } });
 
     await inSpan('app', () => client.actors.asker.get('a').create({}));
@@ -174,7 +174,7 @@ describeOnPostgres('a trace', () => {
   test('outlasts a restart, in the inbox and in the outbox', async () => {
     const sdk = registerSdk();
     const { edge, add: addRuntime, join } = await startNetwork('link');
-    const options = { ...freshStorage(), actors: { order } };
+    const options = { ...freshStorage(), actors: { order, counter } };
     await edge.stop();
     const before = addRuntime('client', { ...options, host: false });
     const neverReady = before.start().catch(() => {});

@@ -23,6 +23,9 @@ function checkFields(schema: DescMessage, message: unknown): void {
   if (message === undefined) return;
   if (typeof message !== 'object' || message === null) throw new Error('it must be an object');
   if ((message as Message).$typeName === schema.typeName) return;
+  if (Array.isArray(message)) throw new Error('it must be an object, not a list');
+  if (typeof (message as { then?: unknown }).then === 'function')
+    throw new Error('it is a promise. Await it first, or in a machine, invoke it');
   for (const name in message) {
     if (name.startsWith('$') || schema.members.some((member) => member.localName === name))
       continue;

@@ -69,6 +69,12 @@ export function checkOptionNames(
   options: object | undefined,
   names: readonly string[],
 ): void {
+  if (options !== undefined && typeof options !== 'object') {
+    throw new ServerConnError(
+      'INVALID_OPTIONS',
+      `${caller}: its options must be an object, with any of ${names.join(', ')}.`,
+    );
+  }
   for (const name in options) {
     if (names.includes(name) || (options as Record<string, unknown>)[name] === undefined) continue;
     throw new ServerConnError(

@@ -134,6 +134,8 @@ export class Core {
   async #start(): Promise<void> {
     const { store, mailroom } = this;
     this.phase = 'started';
+    if (!mailroom && this.routes.size > 0)
+      store.logger.warn({}, 'No mail will reach the routes. Give createRuntime a "connection".');
     // Registered before any caller's wait, so that the connection has started when those go on.
     const connected = store.opened.then(() => {
       this.#connecting = true;

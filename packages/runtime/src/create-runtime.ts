@@ -1,5 +1,5 @@
 import type { ConnectionDependencies, RequestOptions } from '#connection';
-import { describeMethod, parseOptions, type RpcMethod } from '#protocol';
+import { describeMethod, parseOptions, ServerConnError, type RpcMethod } from '#protocol';
 import { inspection } from '#store';
 import type { DescService } from '@bufbuild/protobuf';
 import * as v from 'valibot';
@@ -7,6 +7,7 @@ import { actorsOf } from './actors/actors.js';
 import { spanOption, type ActorDefinition } from './actors/durable.js';
 import { Core } from './core.js';
 import { invocableOf } from './invocable.js';
+import { checkRecipients } from './machines/check-recipients.js';
 import { invocables } from './machines/from-runtime.js';
 import { send } from './mail/send.js';
 import { adminRoutes } from './operations/admin.js';
@@ -26,6 +27,15 @@ export function createRuntime<A extends Record<string, ActorDefinition> = Record
 
 const stopOptions = v.strictObject({ timeoutMs: v.optional(spanOption) });
 
+function unaryMethodsOf(service: DescService) {
+  if (service?.kind === 'service')
+    return service.methods.filter(({ methodKind }) => methodKind === 'unary');
+  throw new ServerConnError(
+    'INVALID_ARGUMENT',
+    'client takes a service that protoc-gen-es generated. For one method, use request.',
+  );
+}
+
 /** `createRuntime`, with what the test kit needs besides. */
 export function assemble(
   options: unknown,
@@ -34,6 +44,7 @@ export function assemble(
   const settings = parseOptions('createRuntime', runtimeOptions, options);
   const core = new Core(settings, openLink);
   const { store, host, inbox, notices } = core;
+  if (settings.host) checkRecipients(host);
   const request = async (method: RpcMethod, message: unknown, call?: RequestOptions) =>
     core.withConnection(call, (connection) =>
       connection.request(describeMethod(method), message, call),
@@ -58,17 +69,15 @@ export function assemble(
     request,
     client: (service: DescService, defaults?: RequestOptions) =>
       Object.fromEntries(
-        service.methods
-          .filter(({ methodKind }) => methodKind === 'unary')
-          .map((method) => [
-            method.localName,
-            (message: unknown, call?: RequestOptions) =>
-              request(method as RpcMethod, message, {
-                ...defaults,
-                ...call,
-                to: call?.to ?? defaults?.to,
-              }),
-          ]),
+        unaryMethodsOf(service).map((method) => [
+          method.localName,
+          (message: unknown, call?: RequestOptions) =>
+            request(method as RpcMethod, message, {
+              ...defaults,
+              ...call,
+              to: call?.to ?? defaults?.to,
+            }),
+        ]),
       ) as never,
     sendRequest: async (method, message, call) =>
       core.withConnection(call, (connection) =>

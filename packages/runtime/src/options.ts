@@ -117,11 +117,19 @@ const clock = v.pipe(
 // Inferred, its declaration would name a workspace that an installed package does not have.
 const actor: v.GenericSchema<ActorDefinition, MachineSettings> = actorOption;
 
+const actors = v.pipe(
+  v.custom<Record<string, ActorDefinition>>(
+    (value) => !Array.isArray(value) && !v.is(actor, value),
+    'must give each machine a name, as in { order: orderMachine }',
+  ),
+  v.record(v.string(), actor),
+);
+
 export const runtimeOptions = v.strictObject({
   database: v.pipe(v.optional(v.unknown(), ''), databaseOption),
   schema: schemaOption,
-  actors: v.optional(v.record(v.string(), actor), {}),
-  routes: v.optional(v.array(routeOption), []),
+  actors: v.optional(actors, {}),
+  routes: v.optional(v.array(routeOption, 'must be a list: put [ ] around a single route'), []),
   connection: v.optional(connectionOptions),
   host: v.optional(v.boolean(), true),
   codecs: v.optional(

@@ -60,8 +60,11 @@ type Adapter<M extends Method, Event> = (message: Input<M>, meta: Meta & Request
 
 const event = v.optional(functionOption<() => EventObject>());
 const toActor = v.strictObject({
-  actor: nameOption,
-  key: functionOption<() => string>(),
+  actor: v.pipe(v.string('must be the name that the machine has in "actors"'), nameOption),
+  key: v.custom<() => string>(
+    (key) => typeof key === 'function',
+    'must be a function, as in (message) => message.id',
+  ),
   event,
   create: v.optional(v.boolean(), true),
 });

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { packBody, unpackBody, type MethodInfo } from '#protocol';
+import { packBody, ServerConnError, unpackBody, type MethodInfo } from '#protocol';
 import { livePorts, type LivePort } from '#runtime-internal';
 import type { DescMessage } from '@bufbuild/protobuf';
 import {
@@ -85,6 +85,11 @@ export function createTestActor<T extends AnyStateMachine>(
   machine: T,
   options: { input?: InputFrom<T> } = {},
 ): TestActor<T> {
+  if (!('getInitialSnapshot' in Object(machine))) {
+    const message =
+      'createTestActor takes a machine, as createMachine returns it. For durable(machine), use createTestWorld.';
+    throw new ServerConnError('INVALID_ARGUMENT', message);
+  }
   const sent: Sent[] = [];
   const clock = new VirtualClock();
   const actor = createActor(machine as AnyStateMachine, {
@@ -94,7 +99,7 @@ export function createTestActor<T extends AnyStateMachine>(
   livePorts.set(actor.system, recorder(sent));
   actor.start();
   const advance = (ms: number) => {
-    const end = clock.now() + ms;
+    const end = clock.after(ms);
     do clock.moveTo(Math.min(end, clock.nextDueAt));
     while (clock.now() < end);
   };

@@ -62,10 +62,19 @@ const patience = {
   retryMaxMs: 1,
 } as const;
 
+/** Warns of the application's own failures, and not of the outages that a test stages. */
+const ownFaultsLogger: Logger = {
+  ...defaultLogger,
+  warn(fields, message) {
+    if (['actor', 'route', 'reason'].some((name) => name in fields))
+      defaultLogger.warn(fields, message);
+  },
+};
+
 /** Makes a world for one test. It needs no Postgres and opens no socket. */
 export function createTestWorld({
   now,
-  logger = { ...defaultLogger, warn() {} },
+  logger = ownFaultsLogger,
 }: { now?: number; logger?: Logger } = {}): TestWorld {
   const engine = openMemoryDatabase();
   const stage = new Stage(engine, now);
@@ -124,9 +133,7 @@ export function createTestWorld({
     now: () => clock.now(),
     settle: () => stage.settle(),
     async advance(ms) {
-      if (!(ms >= 0 && ms < Infinity))
-        throw new ServerConnError('INVALID_ARGUMENT', 'advance takes milliseconds, zero or more.');
-      const end = clock.now() + ms;
+      const end = clock.after(ms);
       do {
         await stage.run(Math.min(end, clock.now() + closeWatchMs));
         const next = Math.min(end, await stage.nextStoredDueAt());

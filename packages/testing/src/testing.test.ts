@@ -82,7 +82,7 @@ describe('a test world', () => {
     ];
     server = await world.start({ actors: { counter }, routes, connection: { mailbox: 'server' } });
     client = await world.start({
-      actors: { reminder },
+      actors: { reminder, counter },
       connection: { mailbox: 'client', remote: 'server' },
     });
   });

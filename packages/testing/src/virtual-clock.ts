@@ -1,4 +1,4 @@
-import type { Clock } from '#protocol';
+import { ServerConnError, type Clock } from '#protocol';
 
 interface Timer {
   dueAt: number;
@@ -21,6 +21,12 @@ export class VirtualClock implements Clock {
 
   now(): number {
     return this.#now;
+  }
+
+  /** The time that `advance(ms)` is to reach. */
+  after(ms: number): number {
+    if (Number.isFinite(ms) && ms >= 0) return this.#now + ms;
+    throw new ServerConnError('INVALID_ARGUMENT', 'advance takes milliseconds, zero or more.');
   }
 
   setTimeout(callback: () => void, delayMs: number): unknown {

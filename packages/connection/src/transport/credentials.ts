@@ -16,10 +16,11 @@ async function ask<T>(option: string, source: () => T | Promise<T>): Promise<T> 
 
 export const fetchToken = ({ token }: ConnectionSettings): Promise<string | undefined> =>
   ask('token', async () => {
-    if (typeof token !== 'function') return token;
-    const fetched = await token();
+    if (token === undefined) return undefined;
+    const fetched = typeof token === 'function' ? await token() : token;
     if (typeof fetched !== 'string') throw new Error('it must give a string');
-    return fetched;
+    // One that was read from a file ends in a newline, which gRPC metadata cannot hold.
+    return fetched.trim();
   });
 
 export const fetchHeaders = ({ headers }: ConnectionSettings, recipient: string) =>

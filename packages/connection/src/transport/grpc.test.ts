@@ -97,7 +97,7 @@ test('gives up on a socket that accepts and says nothing', async () => {
 
 test('keeps a token that cannot be metadata out of the log', async () => {
   const { address: edge } = await foreignEdge();
-  const client = createPeer({ edge, mailbox: 'c', transport: 'poll', token: 'hunter2\n' });
+  const client = createPeer({ edge, mailbox: 'c', transport: 'poll', token: 'hunter2\n3' });
   void failureOf(client.connection.start());
   await reaches(client, 'reconnecting');
   expect(JSON.stringify(client.logs)).toMatch(/authorization.*printable ASCII/);

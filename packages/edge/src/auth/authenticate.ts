@@ -74,7 +74,7 @@ export async function authenticate(
       return permanent('UNAUTHENTICATED', 'The credentials have expired.');
     }
     if (caller.mailbox === mailbox) return caller;
-    const message = `The credentials are for ${quote(caller.mailbox)}, not for ${quote(mailbox)}.`;
+    const message = `The credentials are for ${quote(caller.mailbox)}, not for ${quote(mailbox)}. Correct connection.mailbox, or use its own credentials.`;
     return permanent('PERMISSION_DENIED', message);
   } catch (error) {
     const status = error instanceof StatusError && error.status;

@@ -66,7 +66,6 @@ const badTokenErrors = [
   errors.JWTExpired,
   errors.JWTClaimValidationFailed,
   errors.JWTInvalid,
-  errors.JWSInvalid,
   errors.JOSEAlgNotAllowed,
   errors.JOSENotSupported,
   errors.JWKSNoMatchingKey,
@@ -97,6 +96,8 @@ export function jwtAuth(options: JwtAuthOptions): Auth {
         throw refuse('The token has expired. Make connection.token a function that renews it.');
       if (error instanceof errors.JWSSignatureVerificationFailed)
         throw refuse("The token's signature is wrong. Sign it with the edge's secret or key.");
+      if (error instanceof errors.JWSInvalid)
+        throw refuse('The token is not a JWT. Give what signToken makes, without "Bearer".');
       const isBad = badTokenErrors.some((kind) => error instanceof kind);
       throw isBad ? refuse(`The token is not valid: ${error.message.slice(0, 200)}.`) : error;
     });

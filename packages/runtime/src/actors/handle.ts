@@ -64,6 +64,11 @@ function idOf(id: string | undefined): string | null {
   throw new ServerConnError('INVALID_ARGUMENT', 'An id must be a string that is not empty.');
 }
 
+function checkFunction(given: unknown, form: string): void {
+  if (typeof given !== 'function')
+    throw new ServerConnError('INVALID_ARGUMENT', `Expected a function, as in ${form}.`);
+}
+
 export class Handle implements ActorHandle<AnyStateMachine> {
   readonly #context: HandleContext;
   readonly #address: ActorAddress;
@@ -80,6 +85,10 @@ export class Handle implements ActorHandle<AnyStateMachine> {
   async create(input: object = {}, options?: SendOptions & WaitOptions) {
     const { type, store } = this.#context;
     checkOptionNames('create', options, createOptions);
+    if (typeof input !== 'object') {
+      const message = 'The input of create must be an object. The key goes in get(key).';
+      throw new ServerConnError('INVALID_ARGUMENT', message);
+    }
     const body = type.saveInput(input);
     const transaction = options?.transaction;
     if (!transaction) return { created: (await this.#ask('create', body, null, options)).created! };
@@ -168,6 +177,7 @@ export class Handle implements ActorHandle<AnyStateMachine> {
     predicate: (snapshot: Snapshot) => boolean,
     options?: WaitOptions,
   ): Promise<Snapshot> {
+    checkFunction(predicate, "waitFor((snapshot) => snapshot.matches('paid'))");
     checkOptionNames('waitFor', options, ['timeoutMs', 'signal']);
     const { store, type } = this.#context;
     const { promise, resolve, reject } = deferred<Snapshot>();
@@ -207,12 +217,14 @@ export class Handle implements ActorHandle<AnyStateMachine> {
   }
 
   subscribe(listener: (snapshot: Snapshot) => void): Subscription {
+    checkFunction(listener, 'subscribe((snapshot) => {})');
     return this.#watch({
       update: (update) => 'saved' in update && listener(this.#view(update.saved)),
     });
   }
 
   on(type: string, listener: (event: never) => void): Subscription {
+    checkFunction(listener, "on('paid', (event) => {})");
     return this.#watch({
       update: (update) =>
         'emitted' in update &&

@@ -1,6 +1,12 @@
 import type { RequestRef } from '#connection';
 import { labelTraffic, markAction, type Step } from '#durable';
-import { describeMethod, ServerConnError, type Method, type StatusError } from '#protocol';
+import {
+  checkOptionNames,
+  describeMethod,
+  ServerConnError,
+  type Method,
+  type StatusError,
+} from '#protocol';
 import type { DescMessage, MessageInitShape, MessageShape } from '@bufbuild/protobuf';
 import type {
   ActionArgs,
@@ -44,6 +50,9 @@ function action(run: (execution: Execution) => void): never {
   ) as never;
 }
 
+const missingArgument = (form: string) =>
+  new ServerConnError('INVALID_ARGUMENT', `An argument is missing. Write ${form}.`);
+
 /** Sends an event through the outbox. In a durable machine it commits with the transition. */
 export function sendToServer<
   C extends MachineContext,
@@ -66,6 +75,7 @@ export function sendToServer<
   } = {},
 ): Action<C, X, P, E> {
   const info = describeMethod(method);
+  checkOptionNames('sendToServer', options, ['to', 'id', 'headers']);
   const send: Action<C, X, P, E> = action(({ value, system, step }) => {
     const chosen: EventOptions = {
       to: value(options.to),
@@ -107,6 +117,8 @@ export function sendToActor<
     input?: Given<object, C, X, P, E>;
   } = {},
 ): Action<C, X, P, E> {
+  if (event === undefined) throw missingArgument('sendToActor(name, key, event)');
+  checkOptionNames('sendToActor', options, ['input']);
   const send: Action<C, X, P, E> = action(({ value, system, step }) => {
     if (step)
       step.tell({ actor: value(name), key: value(key) }, value(event), value(options.input));
@@ -136,6 +148,7 @@ export function reply<
     | StatusError
     | ((args: ActionArgs<C, X, E>, params: P) => Exactly<R, MessageShape<O>> | StatusError),
 ): Action<C, X, P, E> {
+  if (message === undefined) throw missingArgument('reply(request, message)');
   return action(({ value, system, step }) => {
     const asked = value<RequestRef | undefined>(request);
     const port = step ? undefined : livePortOf(system, 'reply');

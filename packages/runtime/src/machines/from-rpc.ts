@@ -1,5 +1,6 @@
 import { labelTraffic, markCall, type DurableCall } from '#durable';
 import {
+  checkOptionNames,
   decodeEnvelope,
   describeMethod,
   readResponse,
@@ -14,6 +15,8 @@ import type { Exactly, Input, InputInit, Output, Returned } from '../messages.js
 import { livePortOf } from './live-port.js';
 
 const maxPushbacks = 4;
+const optionNames = ['to', 'timeoutMs', 'idempotencyKey', 'headers'];
+const callNames = ['message', ...optionNames];
 
 type Call<Message = unknown> = CallOptions & { message: Message };
 
@@ -40,8 +43,13 @@ export function fromRpc(
       'INVALID_METHOD',
       `${info.name} has no output to wait for. Use sendToServer.`,
     );
-  const callFor = (input: unknown): Call =>
-    typeof given === 'function' ? given({ input }) : { ...given, message: input };
+  if (typeof given !== 'function') checkOptionNames('fromRpc', given, optionNames);
+  const callFor = (input: unknown): Call => {
+    if (typeof given !== 'function') return { ...given, message: input };
+    const call = given({ input });
+    checkOptionNames("fromRpc's function", call, callNames);
+    return call;
+  };
 
   const live = fromPromise(async ({ input, system, signal }) => {
     const { message, ...options } = callFor(input);

@@ -153,6 +153,8 @@ test.each([
   [{ database: { directory: '' } }, '{ directory }'],
   [{ database: new pg.Client() }, 'a pg.Pool'],
   [{ database: 'postgres://me:se/cret@host:x/db' }, /^(?!.*cret).*Percent-encode/],
+  [{ database: 'postgres://me:12/cret@127.0.0.1/db' }, /^(?!.*cret).*Percent-encode/],
+  [{ database: '"postgres://host/db"' }, 'quotation mark'],
   [{ database: 'postgres://host/db', schema: 'a"b' }, 'letters, digits'],
   [{ database: 'postgres://host/db', schema: 'a'.repeat(64) }, '63'],
 ])('bad options are explained (%#)', (options, message) => {

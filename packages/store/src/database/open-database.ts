@@ -17,7 +17,11 @@ const choices =
   'a Postgres URL (postgres://user:password@host/name), a pg.Pool, or { directory } for the embedded database';
 
 function urlProblem(url: string): string | undefined {
+  if (/^["']/.test(url)) return 'begins with a quotation mark. Remove those around it';
   if (!/^postgres(ql)?:\/\//.test(url)) return `must be ${choices}`;
+  // This would parse, with the user as its host and the password in its database's name.
+  if (/^\w+:\/\/[^/?@]*:\d*\/[^?]*@/.test(url))
+    return 'has "/" in its password. Percent-encode it as %2F';
   try {
     // Parses the URL and reads the certificates that it names. It does not connect.
     new pg.Client(url);
@@ -36,9 +40,14 @@ function sourceProblem(source: unknown): string | undefined {
   return isDirectory && Object.keys(rest).length === 0 ? undefined : `must be ${choices}`;
 }
 
-export const databaseOption = v.custom<DatabaseSource>(
-  (source) => sourceProblem(source) === undefined,
-  ({ input }) => sourceProblem(input) ?? '',
+export const databaseOption = v.pipe(
+  v.unknown(),
+  // A URL that was read from a file, or pasted, often has white space around it.
+  v.transform((source) => (typeof source === 'string' ? source.trim() : source)),
+  v.custom<DatabaseSource>(
+    (source) => sourceProblem(source) === undefined,
+    ({ input }) => sourceProblem(input) ?? '',
+  ),
 );
 
 /** The name is pasted into SQL between quotes. */
