@@ -237,9 +237,10 @@ export const createRuntimeTables = `
   );
   create index delayed_due on delayed (actor, due_at, seq);
 
+  -- The id leads, so that rising ids share a few pages of the index however many actors take them.
   create table receipts (
     queue ${name}, key ${name}, sender ${name}, id ${name}, answer bytea, expires_at bigint not null,
-    primary key (queue, key, sender, id)
+    primary key (id, key, queue, sender)
   );
   create index receipts_expiry on receipts (expires_at);
 
