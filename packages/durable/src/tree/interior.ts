@@ -7,7 +7,7 @@ import { CommittedTree } from './committed-tree.js';
 import type { Step } from './contract.js';
 import type { Owed } from './fit.js';
 import { isRunning, type Ref } from './internals.js';
-import { createLinks } from './links.js';
+import { addressOf, createLinks } from './links.js';
 import { readTree, type Encoded, type Kind } from './saved.js';
 import type { SavedAction, SavedCall, SavedDelivery, SavedTimer } from './saved.js';
 
@@ -43,7 +43,6 @@ export class Interior {
   count = 0;
   /** Parents come before their children. Those that have ended stay while something refers to them. */
   readonly members = new Map<number, Member>();
-  readonly memberOf = new WeakMap<Ref, Member>();
   readonly invocations = new Set<Member>();
   readonly calls = new Set<Member>();
   /** By due time, then by age. */
@@ -78,6 +77,16 @@ export class Interior {
   /** The count of attempts for an effect that begins in this step. */
   get firstAttempt(): number {
     return this.step?.runsEffects ? 1 : 0;
+  }
+
+  /** Undefined for an actor of another tree. */
+  numberOf(actor: Ref): number | undefined {
+    const address = addressOf(actor);
+    return address?.owner === this ? address.n : undefined;
+  }
+
+  memberOf(actor: Ref): Member {
+    return this.members.get(this.numberOf(actor)!)!;
   }
 
   running(n: number): Member | undefined {

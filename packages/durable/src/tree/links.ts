@@ -10,11 +10,15 @@ export interface Owner {
 
 type Link = { ref: number; id: string } | { machine: string[]; value: StateValue };
 
-const addresses = new WeakMap<object, { owner: Owner; ref: number; id: string }>();
+/** On the ref itself: in a WeakMap, an address would keep its tree through every minor collection. */
+const address = Symbol('address');
+
+export const addressOf = (ref: object) =>
+  (ref as { [address]?: { owner: Owner; n: number; id: string } })[address];
 
 /** Lets the codec store `ref` as the member numbered `n`. */
 export function registerRef(ref: object, owner: Owner, n: number, id: string): void {
-  addresses.set(ref, { owner, ref: n, id });
+  Object.defineProperty(ref, address, { value: { owner, n, id }, configurable: true });
 }
 
 /** Stores the refs of one tree, and its machines' snapshots, which `onSnapshot` events carry. */
@@ -40,11 +44,11 @@ export function createLinks(
         };
         return { machine: chart.route, ...state };
       }
-      const address = 'sessionId' in value ? addresses.get(value) : undefined;
-      if (!address) return undefined;
-      if (address.owner !== owner && !(owner.life && owner.life === address.owner.life)) return;
-      onRef?.(address.ref);
-      return { ref: address.ref, id: address.id };
+      const found = addressOf(value);
+      if (!found) return undefined;
+      if (found.owner !== owner && !(owner.life && owner.life === found.owner.life)) return;
+      onRef?.(found.n);
+      return { ref: found.n, id: found.id };
     },
     revive(stored) {
       const link = stored as Link;

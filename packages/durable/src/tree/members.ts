@@ -22,7 +22,7 @@ export const unknownSource: Source = { src: '', kind: 'reducer', logic: xstate.i
 /** Makes the root's actor, with every way out of its system closed. */
 export function createRootActor(tree: Interior, input?: unknown): xstate.Ref {
   const numberOf = (actor: xstate.Ref) =>
-    tree.memberOf.get(actor)?.n ??
+    tree.numberOf(actor) ??
     tree.refuse(
       refusals.notDurable(
         `${tree.program.root.chart!.title} sends to an actor outside its own tree, which cannot be part of a commit. Use sendToActor, or send from a named action.`,
@@ -31,7 +31,7 @@ export function createRootActor(tree: Interior, input?: unknown): xstate.Ref {
   const hooks: xstate.SystemHooks = {
     nextId: () => idOf(tree.count + 1),
     born: (actor) => born(tree, actor),
-    ended: (actor) => ended(tree, tree.memberOf.get(actor)!),
+    ended: (actor) => ended(tree, tree.memberOf(actor)),
     microstep(tookTransition) {
       tree.tookTransition ||= tookTransition;
       tree.countMicrostep();
@@ -49,7 +49,7 @@ export function createRootActor(tree: Interior, input?: unknown): xstate.Ref {
 
 function born(tree: Interior, actor: xstate.Ref): void {
   const { src, systemId, syncSnapshot, ...birth } = xstate.birthOf(actor);
-  const parent = tree.memberOf.get(birth.parent)!;
+  const parent = tree.memberOf(birth.parent);
   const where = () => `The actor ${tree.titleOf(parent)}`;
   const source = parent.source.chart?.sourceOf(src) ?? tree.refuse(refusals.inlineSpawn(where()));
   if (routeOf(parent).length >= maxActorDepth) {
@@ -73,7 +73,6 @@ function ended(tree: Interior, member: Member): void {
 export function adopt(tree: Interior, member: Member): Member {
   const { n, actor, parent } = member;
   tree.members.set(n, member);
-  tree.memberOf.set(actor, member);
   registerRef(actor, tree, n, actor.id);
   if (member.syncSnapshot) xstate.relaySnapshots(actor, parent!.actor);
   xstate.seal(actor, {

@@ -85,7 +85,7 @@ function addRunningState(
     (state.history ??= {})[path] = pathsOf(remembered);
   }
   for (const [id, child] of Object.entries(snapshot.children as Record<string, Ref>)) {
-    const { n } = tree.memberOf.get(child)!;
+    const n = tree.numberOf(child)!;
     (state.children ??= {})[id] = n;
     tree.referenced.add(n);
   }
