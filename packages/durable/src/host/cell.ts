@@ -2,40 +2,20 @@ import { deferred, ServerConnError, telemetry, type Deferred } from '#protocol';
 import { Conflict, hasMore, waitingCallers, type Entry, type InboxPage, type Store } from '#store';
 import { isAcknowledgement, type EffectPort } from '../effects/effect.js';
 import type { ActorAddress, TreeInput } from '../tree/contract.js';
-import type { ActorType } from './actor-type.js';
-import { conclude } from './conclude.js';
-import { decide } from './decide.js';
 import { Draft } from './draft.js';
 import { entryFor, withTrace } from './entries.js';
-import type { Feed } from './feed.js';
+import { propose, type Proposal } from './propose.js';
 import { noRow, Resident } from './resident.js';
 import { Retries } from './retries.js';
-import type { Scheduler } from './scheduler.js';
 import { Stepper } from './stepper.js';
-import { Turn, type Input } from './turn.js';
+import type { Surroundings } from './surroundings.js';
+import { Turn } from './turn.js';
 
 /** An entry from this process that is not yet stored. */
-export interface Submission {
+interface Submission {
   entry: Entry;
   resolve(): void;
   reject(error: unknown): void;
-}
-
-/** What a cell needs of those around it. */
-export interface Surroundings {
-  type: ActorType;
-  scheduler: Scheduler;
-  feed: Feed;
-  cell(key: string): Cell;
-  owns(key: string): boolean;
-  /** Whether it should read its inbox and fire its timers, or only store what it is given. */
-  seeksWork(key: string): boolean;
-  /** Whether an actor that runs no effects may begin to. */
-  admitsEffects(key: string): boolean;
-  /** Resolves once the suspended actors of new shards have been resumed. */
-  welcomed(): Promise<void>;
-  wakeAt(time: number): void;
-  forget(cell: Cell): void;
 }
 
 const emptyPage: InboxPage = { entries: [], lastSeq: 0 };
@@ -104,7 +84,7 @@ export class Cell {
   get wantsTurn(): boolean {
     if (this.#submissions.length > 0 || this.#nextTurn) return true;
     const hasWork =
-      this.#mustDismissCallers || ((this.#dirty || this.#timersDue) && !this.#blocked);
+      this.#mustDismissCallers || ((this.#dirty || this.#resident.timersDue) && !this.#blocked);
     return hasWork && this.around.seeksWork(this.address.key);
   }
 
@@ -171,11 +151,6 @@ export class Cell {
     return this.#halted || this.#resident.behindOnActions;
   }
 
-  get #timersDue(): boolean {
-    const { wakeAt } = this.#resident.row;
-    return wakeAt !== null && wakeAt <= this.#store.clock.now();
-  }
-
   get #mustDismissCallers(): boolean {
     return this.#callersMayWait && this.#resident.row.hold === 'suspended';
   }
@@ -206,50 +181,41 @@ export class Cell {
     if (!resident.tree && !this.#halted) resident.restore();
     const working = !this.#blocked && around.seeksWork(address.key);
     const page = working && this.#dirty ? await this.#readInbox() : emptyPage;
+    const proposal = this.#propose(submissions, page, working);
+    if (!proposal) return this.#append(submissions);
+    const publish = around.feed.prepare(proposal.draft, proposal.row.version);
+    await this.#store.writer.commit(proposal.draft.changes, epoch);
+    this.#act(resident, proposal);
+    publish();
+  }
 
-    const runsEffects = this.runsEffects || around.admitsEffects(address.key);
-    const direct = !this.#blocked && !this.#dirty && this.#conflicts === 0;
-    const chores = this.#halted ? [] : resident.chores(runsEffects);
-    const inputs: Input[] = [...chores, ...page.entries];
-    if (working && this.#timersMayFire(page)) inputs.push('timers');
-    const firstSubmission = inputs.length;
-    if (direct) for (const { entry } of submissions) inputs.push(entry);
-    if (inputs.length === 0 && !resident.suspension) return this.#append(submissions);
-
-    const { turn, taken, failure } = decide(inputs, (again) => {
-      if (again && !resident.restore()) throw new Conflict();
-      return this.#begin(runsEffects);
-    });
-    const { draft, stepper } = turn;
-    const consumed = page.entries.slice(0, Math.max(0, taken - chores.length));
-    const applied = Math.max(0, taken - firstSubmission);
-    const drained = consumed.length === page.entries.length;
+  #propose(submitted: Submission[], page: InboxPage, working: boolean): Proposal | undefined {
+    const { around } = this;
+    const resident = this.#resident;
+    const runsEffects = this.runsEffects || around.admitsEffects(this.address.key);
+    const agenda = {
+      chores: this.#halted ? [] : resident.chores(runsEffects),
+      waiting: page.entries,
+      timers: working && resident.timersMayFire(page),
+      submitted,
+      direct: !this.#blocked && !this.#dirty && this.#conflicts === 0,
+      failures: this.#retries.failures,
+    };
+    const proposal = propose(resident, agenda, () => this.#begin(runsEffects));
+    if (!proposal) return undefined;
+    const { drained, stored, effects } = proposal;
     if (!drained) this.#dirty = true;
-    if (consumed.length > 0) draft.changes.consumed = consumed;
-    if (direct && !failure && applied < submissions.length)
-      this.#submissions.unshift(...submissions.splice(applied));
-    for (let index = applied; index < submissions.length; index++)
-      draft.add('appended', submissions[index]!.entry);
-
-    const failures = failure ? (taken > chores.length ? 1 : this.#retries.failures + 1) : 0;
-    const suspension =
-      resident.suspension ??
-      (failures >= around.type.settings.retry.attempts ? failure : undefined);
-    const row = conclude(turn, {
-      inboxLength: direct && drained ? consumed.length : undefined,
-      suspension,
-    });
-    const effects = stepper.tree?.takeEffects() ?? [];
-    const publish = around.feed.prepare(draft, row.version);
-    resident.tree = stepper.tree;
+    if (stored < submitted.length) this.#submissions.unshift(...submitted.splice(stored));
     if (runsEffects && effects.length > 0) around.scheduler.setBusy(this, true);
+    return proposal;
+  }
 
-    await this.#store.writer.commit(draft.changes, epoch);
-
+  #act(resident: Resident, proposal: Proposal): void {
+    const { draft, row, effects, choresDone, applied, failure, failures, suspension } = proposal;
     draft.trace?.committed();
-    resident.committed(row, chores.slice(0, taken));
-    if (row.wakeAt !== null) around.wakeAt(row.wakeAt);
-    this.#store.totals.events += consumed.length + applied;
+    resident.committed(row, choresDone);
+    if (row.wakeAt !== null) this.around.wakeAt(row.wakeAt);
+    this.#store.totals.events += applied;
     this.#retries.failures = suspension ? 0 : failures;
     if (suspension) {
       resident.suspension = undefined;
@@ -257,9 +223,8 @@ export class Cell {
       this.#callersMayWait = true;
     } else {
       if (failure) this.#retryLater(failure.error);
-      if (runsEffects) resident.runEffects(effects, draft);
+      if (draft.runsEffects) resident.runEffects(effects, draft);
     }
-    publish();
   }
 
   #begin(runsEffects: boolean): Turn {
@@ -301,12 +266,6 @@ export class Cell {
     const page = await this.#store.readInbox({ queue: this.address.actor, key: this.address.key });
     this.#dirty ||= hasMore(page);
     return page;
-  }
-
-  #timersMayFire(page: InboxPage): boolean {
-    if (!this.#timersDue) return false;
-    const behind = (this.#resident.timersBehind ??= page.lastSeq);
-    return !hasMore(page) || page.entries.at(-1)!.seq >= behind;
   }
 
   /** A caller who waits for a step is better told that there will be none. Its entry is withdrawn. */

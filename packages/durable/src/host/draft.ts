@@ -22,7 +22,7 @@ export class Draft implements Step {
   bytes = 0;
   #ledger: Ledger | undefined;
   /** Those of this turn, by sender and id. */
-  readonly #receipts = new Map<string, Receipt>();
+  #receipts: Map<string, Receipt> | undefined;
   #answers: Map<string, Uint8Array> | undefined;
 
   constructor(
@@ -75,7 +75,7 @@ export class Draft implements Step {
     (this.#answers ??= new Map()).set(requestId, answer);
     for (const asked of this.ledger.close(requestId)) this.respond(asked, answer);
     const [sender, id] = JSON.parse(requestId) as [string, string];
-    const receipt = this.#receipts.get(`${sender}\0${id}`);
+    const receipt = this.#receipts?.get(`${sender}\0${id}`);
     if (receipt) receipt.answer = answer;
     else this.add('answers', { queue, key, sender, id, answer });
   }
@@ -94,14 +94,14 @@ export class Draft implements Step {
   }
 
   hasReceipt({ sender, id }: Entry): boolean {
-    return id !== null && this.#receipts.has(`${sender}\0${id}`);
+    return id !== null && this.#receipts?.has(`${sender}\0${id}`) === true;
   }
 
   writeReceipt({ queue, key, sender, id }: Entry): void {
     if (id === null) return;
     const expiresAt = receiptExpiry(this.now, this.type.environment.receiptWindowMs);
     const receipt = { queue, key, sender, id, answer: null, expiresAt };
-    this.#receipts.set(`${sender}\0${id}`, receipt);
+    (this.#receipts ??= new Map()).set(`${sender}\0${id}`, receipt);
     this.add('receipts', receipt);
   }
 

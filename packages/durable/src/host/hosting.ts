@@ -17,9 +17,10 @@ import {
   type Store,
 } from '#store';
 import type { ActorType } from './actor-type.js';
-import { Cell, type Surroundings } from './cell.js';
+import { Cell } from './cell.js';
 import type { Feed } from './feed.js';
 import type { Scheduler } from './scheduler.js';
+import type { Surroundings } from './surroundings.js';
 
 /** Callers who keep the process busy slow the search for waiting events, but never stop it. */
 const longestScanPauseMs = 1000;

@@ -1,4 +1,4 @@
-import type { ActorRow, Entry } from '#store';
+import { Conflict, hasMore, type ActorRow, type Entry, type InboxPage } from '#store';
 import type { Effect, EffectPort } from '../effects/effect.js';
 import { EffectRunner } from '../effects/runner.js';
 import type { Tree } from '../tree/tree.js';
@@ -33,8 +33,9 @@ export class Resident {
   /** The latest word on which actions have run. It covers all before it. */
   acknowledgement: Entry | undefined;
   /** What waited when the timers were seen to be due. They fire behind it. */
-  timersBehind: number | undefined;
+  #timersBehind: number | undefined;
   #migrated = false;
+  #hasStepped = false;
 
   constructor(
     private readonly type: ActorType,
@@ -55,6 +56,17 @@ export class Resident {
     return (this.tree?.pendingActions ?? 0) >= maxPendingActions;
   }
 
+  get timersDue(): boolean {
+    const { wakeAt } = this.row;
+    return wakeAt !== null && wakeAt <= this.type.environment.store.clock.now();
+  }
+
+  timersMayFire(page: InboxPage): boolean {
+    if (!this.timersDue) return false;
+    const behind = (this.#timersBehind ??= page.lastSeq);
+    return !hasMore(page) || page.entries.at(-1)!.seq >= behind;
+  }
+
   /** Trying again cannot mend a snapshot that does not fit, so that suspends the actor at once. */
   restore(): boolean {
     const { snapshot, machineVersion } = this.row;
@@ -70,6 +82,20 @@ export class Resident {
     }
   }
 
+  /** Goes back to the last commit, in the middle of a turn. */
+  rewind(): void {
+    if (!this.restore()) throw new Conflict();
+  }
+
+  /**
+   * A tree is many times the size of its row, and among many actors most take one turn and no
+   * other for long. So it is kept from the second turn on, or while its effects are under way.
+   */
+  keep(tree: Tree | undefined): void {
+    this.tree = this.#hasStepped || tree?.busy ? tree : undefined;
+    this.#hasStepped = true;
+  }
+
   /** What goes ahead of the inbox. Behind it, finished actions would pile up in the snapshot. */
   chores(runsEffects: boolean): Input[] {
     const chores: Input[] = this.acknowledgement ? [this.acknowledgement] : [];
@@ -78,7 +104,7 @@ export class Resident {
   }
 
   committed(row: ActorRow, choresDone: readonly Input[]): void {
-    if (row.wakeAt !== this.row.wakeAt) this.timersBehind = undefined;
+    if (row.wakeAt !== this.row.wakeAt) this.#timersBehind = undefined;
     if (choresDone.includes('recover')) this.#migrated = false;
     if (choresDone[0] === this.acknowledgement) this.acknowledgement = undefined;
     this.row = row;

@@ -14,15 +14,17 @@ export class Scheduler {
   #turns = 0;
   #open = false;
   #pumping = false;
-  readonly #idle: LRUCache<Cell, true>;
+  /** The size is the value, since lru-cache looks at a size again only when the value changes. */
+  readonly #idle: LRUCache<Cell, number>;
   readonly #waitingForRoom = new Set<() => void>();
   readonly #waitingForIdle = new Set<() => void>();
   readonly #waitingForEffects = new Set<() => void>();
 
   constructor(private readonly limits: Limits) {
-    this.#idle = new LRUCache<Cell, true>({
+    this.#idle = new LRUCache<Cell, number>({
       max: limits.maxLoadedActors,
       maxSize: limits.maxLoadedBytes,
+      sizeCalculation: (size) => size + 1,
       dispose: (_, cell, reason) => {
         if (reason === 'evict' && cell.idle) cell.around.forget(cell);
       },
@@ -100,10 +102,10 @@ export class Scheduler {
 
   #rest(cell: Cell): void {
     const size = cell.sizeBytes;
-    // lru-cache keeps an entry's first size, and takes none that is larger than the whole.
+    if (size !== undefined && size < this.limits.maxLoadedBytes)
+      return void this.#idle.set(cell, size);
     this.#idle.delete(cell);
-    if (size === undefined || size >= this.limits.maxLoadedBytes) cell.around.forget(cell);
-    else this.#idle.set(cell, true, { size: size + 1 });
+    cell.around.forget(cell);
   }
 }
 
