@@ -1,5 +1,6 @@
 export * from './backoff.js';
 export * from './body.js';
+export * from './churning-map.js';
 export * from './clock.js';
 export * from './deferred.js';
 export * from './envelope.js';

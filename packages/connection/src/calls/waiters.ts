@@ -1,4 +1,4 @@
-import { decodeEnvelope, replyAddress } from '#protocol';
+import { ChurningMap, decodeEnvelope, replyAddress } from '#protocol';
 import type { Envelope, Incoming, ServerConnError } from '#protocol';
 import type { Parcels } from '../egress/parcels.js';
 import type { Environment } from '../environment.js';
@@ -20,7 +20,7 @@ export class Waiters implements CallHost {
   polling = false;
   closedBy: ServerConnError | undefined;
   readonly #expect: () => void;
-  readonly #calls = new Map<string, Call>();
+  readonly #calls = new ChurningMap<string, Call>();
   /** Whom each `sendRequest` asked. */
   readonly #asked: Recent<string>;
   /** Apart from the strays, so that no stranger can crowd them out. */

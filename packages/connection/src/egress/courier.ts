@@ -1,14 +1,20 @@
-import { quote, RequestTimeoutError, type Outgoing, type ServerConnError } from '#protocol';
+import {
+  ChurningMap,
+  quote,
+  RequestTimeoutError,
+  type Outgoing,
+  type ServerConnError,
+} from '#protocol';
 import { abortedError, closedError, refusedError } from '../calls/call-errors.js';
 import type { Deadlines } from '../primitives/deadlines.js';
 import { onAbort } from '../primitives/on-abort.js';
-import type { Parcels } from './parcels.js';
+import type { Parcel, Parcels } from './parcels.js';
 
 /** Sends envelopes that expect no response, across reconnects, until each one's time is up. */
 export class Courier {
   readonly #parcels: Parcels;
   readonly #deadlines: Deadlines;
-  readonly #closers = new Set<(reason: ServerConnError) => void>();
+  readonly #closers = new ChurningMap<Parcel, (reason: ServerConnError) => void>();
   #closedBy: ServerConnError | undefined;
 
   constructor(parcels: Parcels, deadlines: Deadlines) {
@@ -28,7 +34,7 @@ export class Courier {
       const end = (error?: ServerConnError) => {
         this.#parcels.withdraw(parcel);
         this.#deadlines.delete(deadline);
-        this.#closers.delete(close);
+        this.#closers.delete(parcel);
         forget?.();
         if (error) reject(error);
         else resolve();
@@ -38,7 +44,7 @@ export class Courier {
       const parcel = this.#parcels.post(outgoing, (refusal) =>
         end(refusal && refusedError(refusal, parcel.tries > 1)),
       );
-      this.#closers.add(close);
+      this.#closers.set(parcel, close);
       this.#deadlines.add(deadline);
       if (signal) forget = onAbort(signal, () => end(abortedError(signal, parcel.tries > 0)));
     });
@@ -46,7 +52,7 @@ export class Courier {
 
   close(reason: ServerConnError): void {
     this.#closedBy ??= reason;
-    for (const close of this.#closers) close(this.#closedBy);
+    for (const close of this.#closers.values()) close(this.#closedBy);
   }
 }
 

@@ -1,3 +1,4 @@
+import { ChurningMap } from '#protocol';
 import type { Outbox, OutboxItem, Outgoing, Refusal, TakeLimits } from '#protocol';
 
 /** An envelope that is sent without being stored. */
@@ -16,16 +17,16 @@ const smallestShare = 96;
 
 /** The outbox, in memory, of live calls, their responses, notifications and heartbeats. */
 export class Parcels implements Outbox {
-  readonly #lanes = new Map<string, Set<Parcel>>();
+  readonly #lanes = new Map<string, ChurningMap<number, Parcel>>();
   #listener: (() => void) | undefined;
   #stirring = false;
   #seq = 0;
 
   post({ recipient, bytes }: Outgoing, settle: Parcel['settle']): Parcel {
     const parcel = { seq: ++this.#seq, recipient, bytes, tries: 0, settle };
-    const lane = this.#lanes.get(recipient);
-    if (lane) lane.add(parcel);
-    else this.#lanes.set(recipient, new Set([parcel]));
+    let lane = this.#lanes.get(recipient);
+    if (!lane) this.#lanes.set(recipient, (lane = new ChurningMap()));
+    lane.set(parcel.seq, parcel);
     if (!this.#stirring) {
       this.#stirring = true;
       // Unlike a microtask, this waits for every promise that is ready, and so for their parcels.
@@ -37,7 +38,7 @@ export class Parcels implements Outbox {
   /** Returns whether it was still waiting. */
   withdraw(parcel: Parcel): boolean {
     const lane = this.#lanes.get(parcel.recipient);
-    if (!lane?.delete(parcel)) return false;
+    if (!lane?.delete(parcel.seq)) return false;
     if (lane.size === 0) this.#lanes.delete(parcel.recipient);
     return true;
   }
@@ -54,7 +55,7 @@ export class Parcels implements Outbox {
     for (const [recipient, lane] of this.#lanes) {
       if (skipped.has(recipient)) continue;
       let share = Math.max(smallestShare, lane.size / 2);
-      for (const parcel of lane) {
+      for (const parcel of lane.values()) {
         if (share-- <= 0) break;
         bytes += parcel.bytes.length;
         if (taken.length >= maxEnvelopes || (bytes > maxBytes && taken.length > 0)) return taken;

@@ -17,7 +17,7 @@ export interface Pulled {
 export class Dispatched {
   /** Why nothing behind this batch can be read, if so. */
   readonly upgrade: EdgeError | undefined;
-  readonly #decisions: Decision[];
+  #decisions: Decision[];
   readonly #next: bigint;
   readonly #ahead: boolean;
 
@@ -43,5 +43,6 @@ export class Dispatched {
     if (this.#next === 0n) return;
     if (!this.#ahead) await intake.accept(this.#decisions, this.advance(cursors).checkpoint);
     else if (this.#decisions.length > 0) await intake.accept(this.#decisions);
+    this.#decisions = [];
   }
 }

@@ -1,4 +1,4 @@
-import type { Clock } from '#protocol';
+import { ChurningMap, type Clock } from '#protocol';
 
 export interface Timed {
   readonly dueAtMs: number;
@@ -9,7 +9,7 @@ export interface Timed {
 export class Deadlines {
   readonly #clock: Clock;
   readonly #rearm: () => void;
-  readonly #items = new Set<Timed>();
+  readonly #items = new ChurningMap<Timed, Timed>();
   #nextAtMs = Infinity;
 
   constructor(clock: Clock, rearm: () => void) {
@@ -24,7 +24,7 @@ export class Deadlines {
 
   /** Also for an item whose time has changed. */
   add(item: Timed): void {
-    this.#items.add(item);
+    this.#items.set(item, item);
     if (item.dueAtMs >= this.#nextAtMs) return;
     this.#nextAtMs = item.dueAtMs;
     this.#rearm();
@@ -38,7 +38,7 @@ export class Deadlines {
     const now = this.#clock.now();
     const due: Timed[] = [];
     let next = Infinity;
-    for (const item of this.#items) {
+    for (const item of this.#items.values()) {
       if (item.dueAtMs <= now) due.push(item);
       else next = Math.min(next, item.dueAtMs);
     }

@@ -1,14 +1,17 @@
-/** Carries envelopes between actors, showing an inspector only how many there are. */
+/** Carries a batch through events and context, where an inspector sees its size and no payload. */
 export class Sealed<T> {
   readonly size: number;
-  readonly #items: T[];
+  #items: T[];
 
   constructor(items: T[]) {
     this.size = items.length;
     this.#items = items;
   }
 
+  /** Gives the batch up, since a stopped actor's snapshot stays until a full collection. */
   open(): T[] {
-    return this.#items;
+    const items = this.#items;
+    this.#items = [];
+    return items;
   }
 }

@@ -1,4 +1,4 @@
-import { failureAnswer, StatusError, type Answer, type ClaimKey } from '#protocol';
+import { ChurningMap, failureAnswer, StatusError, type Answer, type ClaimKey } from '#protocol';
 import { persist, type Environment } from '../environment.js';
 import { Recent } from '../primitives/recent.js';
 import type { Job } from './jobs.js';
@@ -12,7 +12,7 @@ type Run = () => Promise<Answer | undefined>;
 /** Runs each request once: a duplicate shares the run, or is given its answer again. */
 export class Answers {
   readonly #env: Environment;
-  readonly #running = new Map<string, Promise<Answer | undefined>>();
+  readonly #running = new ChurningMap<string, Promise<Answer | undefined>>();
   readonly #finished: Recent<Answer>;
 
   constructor(env: Environment) {

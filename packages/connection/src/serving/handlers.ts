@@ -8,6 +8,33 @@ import type { Job } from './jobs.js';
 /** Stands for the result of a handler whose request expired before its turn. */
 export const notRun = Symbol('not run');
 
+/**
+ * Its signal is made on demand. A getter in an object literal would be allocated as old, and would
+ * keep each call's objects until a full collection; this one is shared.
+ */
+class HandlerMeta {
+  static readonly #signal = {
+    enumerable: true,
+    get(this: HandlerMeta): AbortSignal {
+      return this.#job.signal;
+    },
+  };
+  declare readonly signal: AbortSignal;
+  readonly #job: Job;
+
+  private constructor(job: Job) {
+    this.#job = job;
+  }
+
+  static of(meta: Meta, job: Job) {
+    return Object.defineProperty(
+      Object.assign(new HandlerMeta(job), meta),
+      'signal',
+      HandlerMeta.#signal,
+    );
+  }
+}
+
 /** Runs handlers, so many at a time. */
 export class Handlers {
   readonly #ordinary: Slots;
@@ -37,12 +64,7 @@ export class Handlers {
     if (!slots.tryAcquire(name) && !(await slots.acquire(name, job.signal))) return notRun;
     try {
       if (job.isCut || job.hasExpired) return notRun;
-      const given = {
-        ...meta,
-        get signal() {
-          return job.signal;
-        },
-      };
+      const given = HandlerMeta.of(meta, job);
       const traced = telemetry()
         ?.process(name, meta)
         .run(() => route.handler(message, given));

@@ -1,4 +1,4 @@
-import { StatusError } from '#protocol';
+import { ChurningMap, StatusError } from '#protocol';
 import type { Environment } from '../environment.js';
 import type { Deadlines, Timed } from '../primitives/deadlines.js';
 import { onAbort } from '../primitives/on-abort.js';
@@ -80,13 +80,15 @@ export const expiredStatus = () =>
 export class Jobs {
   readonly #env: Environment;
   readonly #deadlines: Deadlines;
-  readonly #running = new Set<Job>();
+  readonly #running = new ChurningMap<Job, Job>();
   #onIdle: (() => void)[] = [];
 
   constructor(env: Environment, deadlines: Deadlines) {
     this.#env = env;
     this.#deadlines = deadlines;
-    onAbort(env.stopped, () => this.#running.forEach((job) => job.cut(env.stopped.reason)));
+    onAbort(env.stopped, () => {
+      for (const job of this.#running.values()) job.cut(env.stopped.reason);
+    });
   }
 
   get size(): number {
@@ -99,7 +101,7 @@ export class Jobs {
     signal?.throwIfAborted();
     const job = new Job(this.#env, this.#deadlines, dueAtMs, signal ?? stopped);
     const forget = signal && onAbort(signal, () => job.cut(signal.reason));
-    this.#running.add(job);
+    this.#running.set(job, job);
     try {
       await work(job);
     } finally {

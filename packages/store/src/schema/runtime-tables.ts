@@ -244,9 +244,10 @@ export const createRuntimeTables = `
   );
   create index receipts_expiry on receipts (expires_at);
 
+  -- The room in each page is for the answers, which then need no new index entries.
   create table claims (
     id ${name} primary key, holder ${name} not null, answer bytea, expires_at bigint not null
-  );
+  ) with (fillfactor = 30);
   create index claims_expiry on claims (expires_at);
 
   create table outbox (
