@@ -22,7 +22,7 @@ export const mutations = {
   }),
   receipts: () => rewriting(/(insert into \S+"receipts" select .*? n_\))/gs, '$1 where false'),
   fence: () =>
-    rewriting(/(set commits = \$3 where id = \$1 and) fence = \$2/g, '$1 $2::integer > 0'),
+    rewriting(/and fence = \$2 and commits = \$3::int8 - 1/g, () => 'and $2::integer > 0'),
   'ack-before-commit'() {
     // oxlint-disable-next-line typescript/unbound-method
     const { accept } = StoredIntake.prototype;

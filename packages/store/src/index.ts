@@ -36,7 +36,7 @@ export { checkpointRow, loadCheckpoint } from './checkpoints.js';
 export { readClaims } from './claims.js';
 export type { Changes } from './commit/changes.js';
 export { appendIn, type Transaction } from './commit/in-transaction.js';
-export { Conflict } from './commit/writer.js';
+export { Conflict } from './commit/committer.js';
 export * from './dead-letters/control.js';
 export * from './dead-letters/read.js';
 export { storable, type DeadLetterWrite } from './dead-letters/writes.js';

@@ -20,7 +20,8 @@ export type Signature = [member: string, fence: number, commit: number];
 
 /**
  * One statement for a combination of parts. It first advances its writer's row, which fails once
- * the writer has been fenced off, and which later tells whether a commit in doubt has landed.
+ * the writer has been fenced off or its previous commit has not landed. That row later tells whether
+ * a commit in doubt has landed.
  */
 function commitQuery(names: readonly PartName[]): HotQuery<unknown> {
   return (at) => {
@@ -40,7 +41,8 @@ function commitQuery(names: readonly PartName[]): HotQuery<unknown> {
     }
     return sql`
       with writer as (
-        update ${at('members')} set commits = $3 where id = $1 and fence = $2 returning 1
+        update ${at('members')} set commits = $3
+        where id = $1 and fence = $2 and commits = $3::int8 - 1 returning 1
       ) ${sql.join(writes, sql``)}
       select case
         when not exists (select from writer) then ${at('abort_commit')}(${sql.lit(fenced)})
@@ -84,7 +86,9 @@ export class Batch {
       const seen = new Set<string>();
       for (const row of this.#gathered[name]!.rows) {
         const hint = part.hint(row);
-        if (seen.size < seen.add(hint.join('\0')).size) hints.push(hint);
+        const name = hint.join('\0');
+        if (!seen.has(name)) hints.push(hint);
+        seen.add(name);
       }
     }
     return hints;

@@ -1,25 +1,42 @@
+import type { Clock } from '#protocol';
+
 const fewestUnits = 16;
 const smoothing = 0.05;
+/** An outage says nothing about what a commit usually takes. */
+const longestSampleMs = 100;
 
 /**
  * Callers who wait for a commit come back together, so this process and Postgres would take turns
  * being idle. Two groups keep both busy, but pay for a commit twice. That is a gain only while a
- * commit takes little longer than the work between two, which is not so over a slow network.
+ * commit takes little longer than the work between two, which is not so on a slow disk.
  */
 export class Overlap {
   #commitMs = 0;
   #workMs = 0;
 
-  committed(tookMs: number): void {
-    this.#commitMs += smoothing * (tookMs - this.#commitMs);
-  }
+  constructor(private readonly clock: Clock) {}
 
-  worked(tookMs: number): void {
-    this.#workMs += smoothing * (tookMs - this.#workMs);
-  }
-
-  /** Whether this many units, waiting or just committed, should go in two groups. */
+  /** Whether this many units, in flight and waiting, should go in two groups. */
   pays(units: number): boolean {
-    return units >= fewestUnits && this.#commitMs < 2.5 * this.#workMs;
+    return units >= fewestUnits && this.#commitMs <= 2.5 * this.#workMs;
+  }
+
+  /** Times a commit from now until its answer. */
+  timeCommit(answer: Promise<unknown>, units: number): Promise<unknown> {
+    if (units < fewestUnits / 2) return answer;
+    const began = this.clock.now();
+    return answer.then(() => (this.#commitMs = this.#mix(this.#commitMs, began)));
+  }
+
+  /** Times what the callers of these units do, now that they have been told. */
+  timeWork(units: number): void {
+    if (units < fewestUnits / 2) return;
+    const began = this.clock.now();
+    setImmediate(() => (this.#workMs = this.#mix(this.#workMs, began)));
+  }
+
+  #mix(averageMs: number, began: number): number {
+    const tookMs = Math.min(this.clock.now() - began, longestSampleMs);
+    return averageMs + smoothing * (tookMs - averageMs);
   }
 }

@@ -23,6 +23,7 @@ export class Connection {
   /** Resolves when the client has gone back to its pool, or has been destroyed. */
   readonly ended = this.#ended.promise;
   #held = true;
+  #unanswered = 0;
   readonly #onError = () => void this.destroy();
 
   private constructor(
@@ -54,6 +55,7 @@ export class Connection {
   async query<Row>({ name, text, values }: Statement, timeoutMs = this.timeoutMs): Promise<Row[]> {
     if (!this.#held) throw connectionLost();
     const config = { name, text, values: toParameters(values), types, query_timeout: timeoutMs };
+    this.#unanswered++;
     try {
       return (await this.client.query(config as pg.QueryConfig)).rows as Row[];
     } catch (error) {
@@ -65,6 +67,8 @@ export class Connection {
       // A demoted primary stays read-only, and only a new connection finds its successor.
       if (lost || state === '25006') void this.destroy();
       throw lost ? connectionLost(error) : error;
+    } finally {
+      this.#unanswered--;
     }
   }
 
@@ -84,6 +88,8 @@ export class Connection {
     const timer = systemClock.setTimeout(() => stream.destroy(), goodbyeTimeoutMs);
     const closed = stream.destroyed || new Promise((resolve) => stream.once('close', resolve));
     this.client.release(true);
+    // A pipelining client would wait for answers that may never come.
+    if (this.#unanswered > 0) stream.destroy();
     await closed;
     systemClock.clearTimeout(timer);
     this.#ended.resolve();

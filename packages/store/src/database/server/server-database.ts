@@ -15,10 +15,10 @@ const sessionCounts = new WeakMap<PostgresPool, number>();
 const countSession = (pool: PostgresPool, change: number) =>
   sessionCounts.set(pool, (sessionCounts.get(pool) ?? 0) + change).get(pool)!;
 
-function ownPool(connectionString: string, max: number) {
+function ownPool(connectionString: string, config: pg.PoolConfig) {
   return new pg.Pool({
     connectionString,
-    max,
+    ...config,
     fallback_application_name: 'serverconn',
     connectionTimeoutMillis: connectTimeoutMs,
     keepAlive: true,
@@ -50,7 +50,10 @@ export class ServerDatabase implements Database {
     if (typeof source === 'string') {
       const { host, port } = new pg.Client(source);
       this.#place = `at ${host}:${port}`;
-      const pools = [ownPool(source, 10), ownPool(source, Infinity)] as const;
+      const pools = [
+        ownPool(source, { max: 10 }),
+        ownPool(source, { max: Infinity, pipeline: true }),
+      ] as const;
       [this.#pool, this.#sessionPool] = pools;
       this.#ownPools.push(...pools);
     } else {

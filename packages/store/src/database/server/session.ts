@@ -28,7 +28,11 @@ const seizeAttempts = 1000;
 export async function openSession(connection: Connection): Promise<Session> {
   await connection.query({ text: setUp });
   const turns = new Turns();
-  const query = <Row>(statement: Statement) => turns.take(() => connection.query<Row>(statement));
+  // A client of the user's pool may take only one statement at a time.
+  const query = <Row>(statement: Statement) =>
+    connection.client.pipeline
+      ? connection.query<Row>(statement)
+      : turns.take(() => connection.query<Row>(statement));
   return {
     query,
     ended: connection.ended,
