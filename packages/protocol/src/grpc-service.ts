@@ -17,9 +17,10 @@ export function grpcMethod<I extends DescMessage, O extends DescMessage>(
   };
 }
 
-const serializer =
+export const serializer =
   <M extends DescMessage>(schema: M) =>
-  (message: MessageInitShape<M>): Buffer => {
-    const { buffer, byteOffset, length } = toBinary(schema, create(schema, message));
-    return Buffer.from(buffer, byteOffset, length);
-  };
+  (message: MessageInitShape<M>): Buffer =>
+    asBuffer(toBinary(schema, create(schema, message)));
+
+export const asBuffer = ({ buffer, byteOffset, length }: Uint8Array) =>
+  Buffer.from(buffer, byteOffset, length);

@@ -1,6 +1,6 @@
 import type { DescMessage, DescMethod, MessageShape } from '@bufbuild/protobuf';
 import { status, type Client } from '@grpc/grpc-js';
-import { grpcMethod, link, MailboxService } from '#protocol';
+import { encodeFrame, grpcMethod, link, MailboxService } from '#protocol';
 import type { OpenLink } from '../contract.js';
 import type { ConnectionSettings, MailboxClient } from '../options.js';
 import { onAbort } from '../primitives/on-abort.js';
@@ -42,12 +42,10 @@ export const grpcLinkOpener =
   (settings: ConnectionSettings): OpenLink =>
   async ({ address, headers, signal }, listener) => {
     const client = await dial(address, settings, signal);
-    const { path, requestSerialize, responseDeserialize } = grpcMethod(
-      link.LinkService.method.open,
-    );
+    const { path, responseDeserialize } = grpcMethod(link.LinkService.method.open);
     const stream = client.makeBidiStreamRequest(
       path,
-      requestSerialize,
+      (frame: link.ClientFrame) => encodeFrame(link.ClientFrameSchema, frame),
       responseDeserialize,
       metadataOf(headers),
     );

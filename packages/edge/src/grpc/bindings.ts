@@ -1,11 +1,19 @@
-import { grpcMethod, link, MailboxService, messageOf, StatusError } from '#protocol';
+import {
+  encodeFrame,
+  encodeList,
+  grpcMethod,
+  link,
+  MailboxService,
+  messageOf,
+  StatusError,
+} from '#protocol';
 import type { AckUpToRequest, Logger, PullRequest } from '#protocol';
 import { status } from '@grpc/grpc-js';
 import type { sendUnaryData, Server, ServerDuplexStream, ServerUnaryCall } from '@grpc/grpc-js';
 import type { Call } from '../auth/authenticate.js';
 import type { OutgoingFrame } from '../link/duplex.js';
 import type { Services } from '../services.js';
-import { decodeClientFrame, encodePulled, envelopeOfSend } from './codecs.js';
+import { decodeClientFrame, envelopeOfSend } from './codecs.js';
 
 type LinkCall = ServerDuplexStream<Buffer, { frame: OutgoingFrame }>;
 
@@ -39,7 +47,7 @@ export function bindMailbox(server: Server, { mailbox }: Services, logger: Logge
   server.addService(
     {
       send: { ...grpcMethod(send), requestDeserialize: envelopeOfSend },
-      pull: { ...grpcMethod(pull), responseSerialize: encodePulled },
+      pull: { ...grpcMethod(pull), responseSerialize: (pulled) => encodeList(pull.output, pulled) },
       ackUpTo: grpcMethod(ackUpTo),
     },
     {
@@ -70,5 +78,14 @@ export function bindLink(server: Server, services: Services): void {
     call.once('cancelled', () => listener.close());
   };
   const method = grpcMethod(link.LinkService.method.open);
-  server.addService({ open: { ...method, requestDeserialize: (bytes) => bytes } }, { open });
+  server.addService(
+    {
+      open: {
+        ...method,
+        requestDeserialize: (bytes) => bytes,
+        responseSerialize: (frame) => encodeFrame(link.EdgeFrameSchema, frame),
+      },
+    },
+    { open },
+  );
 }

@@ -1,9 +1,7 @@
-import { link, PullResponseSchema } from '#protocol';
-import { create, fromBinary, toBinary } from '@bufbuild/protobuf';
-import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
+import { link } from '#protocol';
+import { fromBinary } from '@bufbuild/protobuf';
 import { maxFrameEntries } from '../limits.js';
 import { FieldReader } from '../mail/field-reader.js';
-import type { Pulled } from '../mailbox-service.js';
 
 /** The envelope of a `SendRequest`, as the bytes that it came as. */
 export function envelopeOfSend(request: Buffer): Uint8Array {
@@ -14,15 +12,6 @@ export function envelopeOfSend(request: Buffer): Uint8Array {
     envelope = reader.bytes();
   }
   return envelope ?? new Uint8Array();
-}
-
-export function encodePulled({ envelopes, ...rest }: Pulled): Buffer {
-  const writer = new BinaryWriter();
-  writer.raw(toBinary(PullResponseSchema, create(PullResponseSchema, rest)));
-  const { number } = PullResponseSchema.field.envelopes;
-  for (const bytes of envelopes) writer.tag(number, WireType.LengthDelimited).bytes(bytes);
-  const { buffer, byteOffset, length } = writer.finish();
-  return Buffer.from(buffer, byteOffset, length);
 }
 
 const frameFields = new Set(link.ClientFrameSchema.oneofs[0]!.fields.map(({ number }) => number));

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { asBuffer } from '#protocol';
 
 export const varintType = 0;
 export const bytesType = 2;
@@ -24,8 +25,8 @@ export class FieldReader {
     this.#at = start;
   }
 
-  static over({ buffer, byteOffset, length }: Uint8Array): FieldReader {
-    return new FieldReader(Buffer.from(buffer, byteOffset, length));
+  static over(bytes: Uint8Array): FieldReader {
+    return new FieldReader(bytes instanceof Buffer ? bytes : asBuffer(bytes));
   }
 
   next(): boolean {

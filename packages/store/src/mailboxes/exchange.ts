@@ -3,6 +3,10 @@ import { sql } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { countChanges } from './backlogs.js';
+import { FreshMail } from './fresh-mail.js';
+
+/** Where each address's counter stood before a commit, and where it stands after. */
+type Spans = Record<string, [previous: number, last: number]>;
 
 /**
  * Appends and acks, in one commit.
@@ -12,7 +16,7 @@ import { countChanges } from './backlogs.js';
  * An ack stops at what its own snapshot has numbered, and starts where the last one stopped so that
  * it does not walk over deleted rows.
  */
-const exchange: HotQuery<{ rooms: number[] }> = (at) => sql`
+const exchange: HotQuery<{ rooms: number[]; spans: Spans }> = (at) => sql`
   with acks as materialized (
     select a.address, m.freed_to as freed_from, least(a.cursor, m.last_seq + 1) as freed_to
     from unnest($1::text[], $2::int8[]) a (address, cursor),
@@ -25,10 +29,13 @@ const exchange: HotQuery<{ rooms: number[] }> = (at) => sql`
     ) touched group by address order by address collate "C"
     on conflict (address) do update set
       last_seq = excluded.last_seq + greatest(m.last_seq - $3::int8, 0),
+      previous_seq = m.last_seq,
       freed_to = greatest(m.freed_to, excluded.freed_to)
-    returning address, last_seq
+    returning address, last_seq, previous_seq
   ), counters as materialized (
-    select jsonb_object_agg(address, last_seq) as last_seqs from advanced
+    select jsonb_object_agg(address, last_seq) as last_seqs,
+      json_object_agg(address, json_build_array(previous_seq, last_seq)) as spans
+    from advanced
   ), rooms as materialized (
     select array(
       select case when b.bytes >= $10::int8 then 0 else $9::int8 - coalesce(b.envelopes, 0) end
@@ -42,7 +49,7 @@ const exchange: HotQuery<{ rooms: number[] }> = (at) => sql`
     insert into ${at('mail')} (address, seq, expires_at, sender, bytes)
     select address, ((select last_seqs from counters) -> address)::int8 - followers, expires_at, sender, bytes
     from (
-      select unnest($11::text[]) as address, unnest($12::text[]) as sender, unnest($13::bytea[]) as bytes,
+      select unnest($11::text[]) as address, unnest($12::text[]) as sender, unnest($19::bytea[]) as bytes,
         unnest($14::int8[]) as expires_at, unnest($15::int4[]) as followers,
         unnest($16::int4[]) as backlog, unnest($17::int4[]) as place
     ) offered
@@ -59,7 +66,8 @@ const exchange: HotQuery<{ rooms: number[] }> = (at) => sql`
   ), changes as (
     select * from stored union all select * from freed
   ), counted as (${countChanges(at)})
-  select rooms, (select count(pg_notify($18, $19)) where exists (select from stored)) from rooms`;
+  select rooms, (select count(pg_notify($18, $13)) where exists (select from stored)),
+    spans from rooms, counters`;
 
 export interface Exchange {
   envelopes: readonly Addressed[];
@@ -90,12 +98,12 @@ function placeInBacklogs(envelopes: readonly Addressed[]) {
   return { firsts: [...backlogs.values()].map(({ first }) => first), places };
 }
 
-/** Resolves with whether each envelope was stored. */
+/** `stored` says of each envelope whether there was room for it. */
 export async function commitExchange(
   store: Sql,
   on: Queryable,
   work: Exchange,
-): Promise<boolean[]> {
+): Promise<{ stored: boolean[]; fresh: FreshMail }> {
   const { envelopes, acks, now, limits, notice } = work;
   const { firsts, places } = placeInBacklogs(envelopes);
   const added = new Map<string, number>();
@@ -123,14 +131,22 @@ export async function commitExchange(
     limits.maxBacklogBytes,
     pgArray('text', envelopes.map(({ recipient }) => recipient)),
     pgArray('text', envelopes.map(({ sender }) => sender)),
-    pgArray('bytea', envelopes.map(({ bytes }) => bytes)),
+    notice.payload,
     pgArray('int8', envelopes.map(({ expiresAtMs }) => Math.ceil(expiresAtMs) || null)),
     pgArray('int4', followers),
     pgArray('int4', places.map(({ backlog }) => backlog + 1)),
     pgArray('int4', places.map(({ place }) => place)),
     notice.channel,
-    notice.payload,
+    // Last, or pg would copy it again to make room for the rest.
+    pgArray('bytea', envelopes.map(({ bytes }) => bytes)),
   ];
   const [row] = await store.run(exchange, values, on);
-  return places.map(({ backlog, place }) => place <= row!.rooms[backlog]!);
+  const { rooms, spans } = row!;
+  const stored = places.map(({ backlog, place }) => place <= rooms[backlog]!);
+  const fresh = new FreshMail();
+  envelopes.forEach((envelope, index) => {
+    const [previous, last] = spans[envelope.recipient]!;
+    if (stored[index]) fresh.add(envelope, last - followers[index]!, previous);
+  });
+  return { stored, fresh };
 }

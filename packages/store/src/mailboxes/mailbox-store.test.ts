@@ -109,6 +109,34 @@ test('expired mail is hidden, then freed with the counter of its reply address',
   expect((await rows('backlogs')).reduce((sum, row) => sum + row.envelopes, 0)).toBe(1);
 });
 
+test('a reader that a commit wakes gets the same pages as the table gives', async () => {
+  const { one, two, now } = await setUp();
+  await one.append([mail('a', 'read')]);
+  const { next } = await read(one, 'a');
+  const pages = (store, cursor) =>
+    Promise.all([
+      store.read('a', cursor, { maxEnvelopes: 1000, maxBytes: 1e6 }),
+      store.read('a', cursor, { maxEnvelopes: 2, maxBytes: 1e6 }),
+      store.read('a', cursor, { maxEnvelopes: 1000, maxBytes: 7 }),
+      store.read('a', cursor, { maxEnvelopes: 1000, maxBytes: 1 }),
+    ]);
+  const burst = [
+    mail('a', '1'),
+    mail('b', 'x'),
+    mail('a', 'old', now),
+    mail('a', '2'),
+    mail('a', '3'),
+  ];
+  await one.append(burst);
+  const fresh = await pages(one, next);
+  expect(fresh.map(({ envelopes }) => envelopes.length)).toEqual([3, 2, 2, 1]);
+  expect(fresh).toEqual(await pages(two, next));
+
+  await two.append([mail('a', 'by another edge')]);
+  await one.append([mail('a', 'last')]);
+  expect((await read(one, 'a', fresh[0].nextCursor)).ids).toEqual(['by another edge', 'last']);
+});
+
 test('the sweep finds mail whose notice was lost', async () => {
   const { sql, one, advance } = await setUp();
   const { arrived } = one.wait('a', 0);

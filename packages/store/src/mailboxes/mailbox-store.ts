@@ -6,6 +6,7 @@ import { Batcher } from './batcher.js';
 import { EdgeSession } from './edge-session.js';
 import { commitExchange, type BacklogLimits } from './exchange.js';
 import { expire } from './expire.js';
+import type { FreshMail } from './fresh-mail.js';
 import { Notices } from './notices.js';
 import { Presence } from './presence.js';
 import { findMail, readPages, type Position } from './read.js';
@@ -38,6 +39,8 @@ export class MailboxStore implements Mailboxes {
   readonly #session: EdgeSession;
   readonly #notices: Notices;
   readonly #waiters = new Waiters();
+  /** Kept only for one turn of the event loop, since another edge may free it. */
+  #fresh: FreshMail | undefined;
   readonly #stop = new AbortController();
   readonly #writes = new Batcher<Write, boolean[]>(commitBytes, (writes) => this.#commit(writes));
   readonly #reads = new Batcher<Position & PageLimits, Page>(readersAtOnce, (readers) =>
@@ -88,8 +91,9 @@ export class MailboxStore implements Mailboxes {
     await this.#write({ envelopes: [], ack: { address, cursor } }, rowBytes);
   }
 
-  read(address: string, cursor: number, limits: PageLimits): Promise<Page> {
-    return this.#reads.add({ address, cursor, ...limits });
+  async read(address: string, cursor: number, limits: PageLimits): Promise<Page> {
+    const reader = { address, cursor, ...limits };
+    return this.#fresh?.read(reader, this.options.clock.now()) ?? this.#reads.add(reader);
   }
 
   wait(address: string, cursor: number) {
@@ -111,9 +115,11 @@ export class MailboxStore implements Mailboxes {
     }
     const { clock, limits } = this.options;
     const notice = this.#notices.ofMail(recipients);
-    const stored = await this.#use((on) =>
+    const { stored, fresh } = await this.#use((on) =>
       commitExchange(this.store, on, { envelopes, acks, now: clock.now(), limits, notice }),
     );
+    this.#fresh = fresh;
+    setImmediate(() => (this.#fresh = undefined));
     this.#waiters.wake(recipients);
     let end = 0;
     return writes.map(({ envelopes: { length } }) => stored.slice(end, (end += length)));

@@ -36,6 +36,11 @@ function withSequence(bytes: Uint8Array, seq: number): Uint8Array {
   return out.subarray(0, at);
 }
 
+export function addToPage(page: Page, bytes: Uint8Array, seq: number): void {
+  page.envelopes.push(withSequence(bytes, seq));
+  page.nextCursor = seq + 1;
+}
+
 // prettier-ignore
 const positionArrays = (positions: readonly Position[]) => [
   pgArray('text', positions.map(({ address }) => address)),
@@ -56,11 +61,8 @@ export async function readPages(
     Math.floor(now),
   ];
   const found = readers.map(({ cursor }): Page => ({ envelopes: [], nextCursor: cursor }));
-  for (const { reader, seq, bytes } of await store.run(pages, values, on)) {
-    const page = found[reader]!;
-    page.envelopes.push(withSequence(bytes, seq));
-    page.nextCursor = seq + 1;
-  }
+  for (const { reader, seq, bytes } of await store.run(pages, values, on))
+    addToPage(found[reader]!, bytes, seq);
   return found;
 }
 

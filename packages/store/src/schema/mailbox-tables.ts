@@ -1,5 +1,5 @@
 export interface MailboxTables {
-  mailboxes: { address: string; last_seq: number; freed_to: number };
+  mailboxes: { address: string; last_seq: number; previous_seq: number; freed_to: number };
   mail: {
     address: string;
     seq: number;
@@ -14,9 +14,11 @@ export interface MailboxTables {
 
 export const createMailboxTables = `
   -- One counter for each mailbox or reply address. No mail is left below freed_to.
+  -- previous_seq is what last_seq was before the latest commit, which RETURNING cannot tell.
   create table mailboxes (
     address text collate "C" primary key,
     last_seq bigint not null,
+    previous_seq bigint not null default 0,
     freed_to bigint not null
   ) with (fillfactor = 50);
   create index mailboxes_replies on mailboxes (address) where strpos(address, '#') > 0;
