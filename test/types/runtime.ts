@@ -58,6 +58,10 @@ createRuntime({ database, actors: { bookReader } });
 createRuntime({ database, actors: { bookReader: durable(bookReader, { version: 2 }) } });
 // @ts-expect-error the migrated context lacks a field
 durable(bookCopy, { version: 2, migrate: ({ value }) => ({ value, context: { isbn: '' } }) });
+durable(bookCopy, {
+  version: 2,
+  migrate: ({ children, ...root }) => ({ ...root, children: { ...children, retired: null } }),
+});
 
 const copy = runtime.actors.bookCopy.get('k');
 const snapshot = await copy.apply({ type: 'lost' });

@@ -32,7 +32,7 @@ export type {
   StatusName,
 } from '#protocol';
 export type { DatabaseSource, Transaction } from '#store';
-export { durable, type Durable, type DurableOptions } from './actors/durable.js';
+export { durable, type Durable, type DurableOptions, type StoredChild } from './actors/durable.js';
 export type * from './actors/types.js';
 export { createRuntime } from './create-runtime.js';
 export { reply, sendToActor, sendToServer, type ActorEvents } from './machines/actions.js';

@@ -12,6 +12,13 @@ import type { AnyStateMachine, SnapshotFrom, StateValue } from 'xstate';
 
 type ContextOf<T extends AnyStateMachine> = SnapshotFrom<T>['context'];
 
+/** A child machine, as `migrate` gets and returns it. */
+export interface StoredChild<Dropped = never> {
+  value: StateValue;
+  context: Record<string, unknown>;
+  children?: Record<string, StoredChild<Dropped> | Dropped>;
+}
+
 /** How one machine is made durable. */
 export interface DurableOptions<T extends AnyStateMachine> {
   /** With false, only `create` makes an actor. Default true. */
@@ -20,9 +27,19 @@ export interface DurableOptions<T extends AnyStateMachine> {
   version?: number;
   /** Fits a snapshot of an earlier version. Its context has the fields of that version. */
   migrate?: (
-    stored: { value: StateValue; context: ContextOf<T> & Record<string, unknown> },
+    stored: {
+      value: StateValue;
+      context: ContextOf<T> & Record<string, unknown>;
+      /** Its running child machines by id, if it has any. */
+      children?: Record<string, StoredChild>;
+    },
     fromVersion: number,
-  ) => { value: StateValue; context: ContextOf<T> };
+  ) => {
+    value: StateValue;
+    context: ContextOf<T>;
+    /** A child that is left out stays as it is. `null` stops one; if invoked, it starts afresh. */
+    children?: Record<string, StoredChild<null> | null> | undefined;
+  };
   /** For a step or an action that throws, before the actor is suspended. Default: 5 attempts, from 200 ms. */
   retry?: { attempts?: number; retryBaseMs?: number; retryMaxMs?: number };
   /** How long a finished actor's snapshot is kept. Default: for ever. */
