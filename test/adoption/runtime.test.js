@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { connectionOptions } from '#connection';
-import { parseOptions } from '#protocol';
+import { backoffMs, parseOptions } from '#protocol';
 import { createActor, createMachine, waitFor } from 'xstate';
-import { fromRuntime, handle } from 'xstate-serverconn';
+import { fromRuntime, handle, payloadId } from 'xstate-serverconn';
 import { jwtAuth } from 'xstate-serverconn/edge';
 import { HelloService } from '../gen/hellotest/v1/hello_pb.js';
 import { counter } from '../support/counter.js';
@@ -39,6 +39,49 @@ test("the connection's defaults are those of the reference", () => {
     retryMaxMs: 30_000,
     waiterTtlMs: 600_000,
   });
+});
+
+test('backoff doubles from retryBaseMs up to retryMaxMs, less some jitter', () => {
+  for (const [index, mostMs] of [100, 200, 400, 500, 500].entries()) {
+    const waitMs = backoffMs(index + 1, { retryBaseMs: 100, retryMaxMs: 500 });
+    expect(waitMs).toBeGreaterThanOrEqual(mostMs / 2);
+    expect(waitMs).toBeLessThanOrEqual(mostMs);
+  }
+});
+
+test('your own mailbox client is polled as configured, and gets stamped envelopes', async () => {
+  const [pulled, sent] = [gate(), gate()];
+  const edge = {
+    send: async ({ envelope }) => sent.open(envelope),
+    ackUpTo: async () => {},
+    pull(request, { signal }) {
+      if (request.waitTimeoutMs === 0) return Promise.resolve({});
+      pulled.open(request);
+      return new Promise((resolve) => signal.addEventListener('abort', () => resolve({})));
+    },
+  };
+  const runtime = await startRuntime({
+    connection: {
+      edge,
+      mailbox: 'alice',
+      remote: 'server',
+      appVersion: 7,
+      pullMaxEnvelopes: 3,
+      pullWaitMs: 1234,
+    },
+  });
+  const id = payloadId(sayHello, { name: 'Alice' });
+  await runtime.send(sayHello, { name: 'Alice' }, { id });
+  expect(await pulled.opened).toMatchObject({ maxEnvelopes: 3, waitTimeoutMs: 1234 });
+  expect(await sent.opened).toMatchObject({
+    protocolVersion: 1,
+    arkProtocolVersion: 7,
+    sender: 'alice',
+    recipient: 'server',
+    idempotencyKey: id,
+    body: { typeUrl: 'type.googleapis.com/hellotest.v1.HelloRequest' },
+  });
+  expect(payloadId(sayHello, { name: 'Bob' })).not.toBe(id);
 });
 
 test('two routes for one method are refused', () => {
