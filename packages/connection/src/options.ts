@@ -5,6 +5,7 @@ import {
   defaultBackoff,
   durationOption,
   functionOption,
+  hostOf,
   mailboxOption,
   maxNameBytes,
   methodsOption,
@@ -110,10 +111,8 @@ export interface ConnectionOptions {
 
 const uint32 = v.pipe(countOption(), v.maxValue(2 ** 32 - 1, 'must fit in 32 bits'));
 
-const isAddress = (text: unknown) => {
-  const port = typeof text === 'string' && /^(?:\[[\da-f:.]+\]|[\w.-]+):(\d+)$/i.exec(text)?.[1];
-  return Number(port) >= 1 && Number(port) <= 65_535;
-};
+const isAddress = (text: unknown) =>
+  typeof text === 'string' && hostOf(text) !== undefined && !/:0+$/.test(text);
 
 const mailboxClient = methodsOption<MailboxClient>('send', 'pull', 'ackUpTo');
 

@@ -9,7 +9,7 @@ import {
   RpcMeta_Kind as Kind,
   type Envelope,
 } from './gen/mailbox/v1/mailbox_pb.js';
-import type { MethodInfo } from './method.js';
+import { routeName, type MethodInfo } from './method.js';
 
 export const protocolVersion = 1;
 
@@ -101,6 +101,8 @@ export function buildRequest(
   const { idempotencyKey, correlationId, replyTo } = request;
   return build(stamp, request, idempotencyKey, { kind: Kind.REQUEST, correlationId, replyTo });
 }
+
+export const routeOf = ({ rpc }: Envelope) => routeName(rpc?.service ?? '', rpc?.method ?? '');
 
 /** What tells a duplicate from a new message. An envelope without ids is known by its sequence. */
 export const identityOf = (envelope: Envelope): string =>

@@ -50,7 +50,7 @@ export { takeOutbox } from './outbox/take.js';
 export { outboxRow, sentRuns, type OutboxRow } from './outbox/writes.js';
 export { shardCount, shardOf } from './shards.js';
 export { Store } from './store.js';
-export { batched } from './work/batched.js';
+export { batched } from './work/batcher.js';
 export { stoppedError, type Job } from './work/jobs.js';
 export { totalBacklog } from './mailboxes/backlogs.js';
 export { MailboxStore } from './mailboxes/mailbox-store.js';

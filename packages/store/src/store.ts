@@ -9,7 +9,7 @@ import { Leases } from './members/leases.js';
 import { Membership } from './members/membership.js';
 import { Roster } from './members/roster.js';
 import { migrate } from './schema/migrate.js';
-import { batched } from './work/batched.js';
+import { batched } from './work/batcher.js';
 import { topicsWithWork } from './sweep.js';
 import { Jobs, stoppedError, type Job } from './work/jobs.js';
 

@@ -4,7 +4,7 @@ import {
   identityOf,
   nameProblem,
   quote,
-  routeName,
+  routeOf,
   RpcMeta_Kind as Kind,
 } from '#protocol';
 import type { Envelope, Incoming } from '#protocol';
@@ -71,7 +71,7 @@ export class Dispatcher {
       return void (place.decision = { kind: 'response', envelope, bytes });
     }
     // Before any other reason, since only this one bounds what a stranger can make us keep.
-    const name = routeName(rpc?.service ?? '', rpc?.method ?? '');
+    const name = routeOf(envelope);
     const route = this.#routes.get(name);
     if (!admits(route?.acceptFrom ?? this.#accepts, sender)) {
       this.counts.refusedSenders++;

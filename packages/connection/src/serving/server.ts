@@ -6,7 +6,7 @@ import {
   failureAnswer,
   messageOf,
   quote,
-  routeName,
+  routeOf,
   ServerConnError,
   standInFor,
   StatusError,
@@ -27,8 +27,6 @@ import { expiredStatus, type Job, type Jobs } from './jobs.js';
 import { LiveRequests } from './live-requests.js';
 
 type Served = HandlerRoute | LiveRoute;
-
-const nameOf = ({ rpc }: Envelope) => routeName(rpc?.service ?? '', rpc?.method ?? '');
 
 /** Serves the events and requests of handlers and live actors. */
 export class Server {
@@ -54,7 +52,7 @@ export class Server {
 
   /** `message` saves decoding the body again. */
   serve(envelope: Envelope, signal?: AbortSignal, message?: Message): Promise<void> {
-    const found = this.#routes.get(nameOf(envelope));
+    const found = this.#routes.get(routeOf(envelope));
     const route = found?.kind === 'actor' ? undefined : found;
     return this.#jobs.run(this.#expiryOf(envelope, route), signal, async (job) => {
       try {
@@ -80,7 +78,7 @@ export class Server {
 
   async #event(job: Job, route: Served | undefined, envelope: Envelope): Promise<void> {
     if (!route) {
-      const message = `No handler or live actor has a route for ${quote(nameOf(envelope))}.`;
+      const message = `No handler or live actor has a route for ${quote(routeOf(envelope))}.`;
       throw new ServerConnError('UNROUTED', message);
     }
     const message = unpackBody(route.method.input, envelope.body);
@@ -105,7 +103,7 @@ export class Server {
       await job.wait(this.#courier.deliver(response, untilMs));
     } catch (error) {
       if (job.isCut || this.#cameOfClosing(error)) throw error;
-      const fields = { route: nameOf(envelope), recipient: response.recipient };
+      const fields = { route: routeOf(envelope), recipient: response.recipient };
       logger.warn(fields, `A response was not delivered. ${messageOf(error)}`);
       const standIn = standInFor(response.bytes, (error as ServerConnError).code, now);
       if (standIn) await job.wait(this.#courier.deliver(standIn, untilMs).catch(() => {}));

@@ -1,27 +1,16 @@
-import { BlockList, isIP } from 'node:net';
 import { Client, connectivityState, credentials, Metadata } from '@grpc/grpc-js';
-import { quote } from '#protocol';
+import { hostOf, isLoopback, quote } from '#protocol';
 import type { ConnectionSettings } from '../options.js';
 import { onAbort } from '../primitives/on-abort.js';
 import type { Headers } from './credentials.js';
 import { closedError, EdgeError } from './edge-error.js';
-
-const loopback = new BlockList();
-loopback.addSubnet('127.0.0.0', 8);
-loopback.addAddress('::1', 'ipv6');
-
-export function isLoopback(address: string): boolean {
-  const host = address.slice(0, address.lastIndexOf(':')).replace(/^\[|\]$/g, '');
-  if (!isIP(host)) return host.toLowerCase() === 'localhost';
-  return loopback.check(host, isIP(host) === 6 ? 'ipv6' : 'ipv4');
-}
 
 const grpcMessageBytes = 4 * 1024 * 1024;
 
 const pem = (text: string | Uint8Array | undefined) => (text ? Buffer.from(text) : null);
 
 function createClient(address: string, settings: ConnectionSettings): Client {
-  const { tls = !isLoopback(address), pullMaxEnvelopes } = settings;
+  const { tls = !isLoopback(hostOf(address) ?? ''), pullMaxEnvelopes } = settings;
   const { ca, cert, key, serverName } = typeof tls === 'object' ? tls : {};
   const security = tls
     ? credentials.createSsl(pem(ca), pem(key), pem(cert))

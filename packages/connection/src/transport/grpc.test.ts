@@ -1,10 +1,9 @@
 import { createServer } from 'node:net';
 import { Server, ServerCredentials } from '@grpc/grpc-js';
 import { waitFor } from 'xstate';
-import { grpcMethod, MailboxService, systemClock } from '#protocol';
+import { grpcMethod, hostOf, isLoopback, MailboxService, systemClock } from '#protocol';
 import { memoryEdge } from '../fixtures/edge.fixture.js';
 import { createPeer, echo, failureOf, handler, note } from '../fixtures/peer.fixture.js';
-import { isLoopback } from './grpc-channel.js';
 
 const cleanups = [];
 afterEach(() => cleanups.splice(0).forEach((cleanup) => cleanup()));
@@ -107,5 +106,5 @@ test('keeps a token that cannot be metadata out of the log', async () => {
 test('only loopback goes without TLS by default', () => {
   const plain = ['localhost:1', '127.0.0.1:1', '127.9.9.9:1', '[::1]:1'];
   const secured = ['127.0.0.1.example:1', 'localhost.example:1', '192.0.2.1:1', '[2001:db8::1]:1'];
-  expect([...plain, ...secured].filter(isLoopback)).toEqual(plain);
+  expect([...plain, ...secured].filter((address) => isLoopback(hostOf(address)))).toEqual(plain);
 });

@@ -1,7 +1,5 @@
-import { identityOf, routeName, type Envelope, type Incoming } from '#protocol';
+import { identityOf, routeOf, type Incoming } from '#protocol';
 import { digest, storable, type DeadLetterWrite } from '#store';
-
-export const routeOf = ({ rpc }: Envelope) => routeName(rpc?.service ?? '', rpc?.method ?? '');
 
 /** The dead letter for mail that came to this mailbox. */
 export function letterFor(

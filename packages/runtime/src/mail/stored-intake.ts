@@ -8,6 +8,7 @@ import {
   identityOf,
   messageOf,
   nameProblem,
+  routeOf,
   RpcMeta_Kind as Kind,
   sleep,
   StatusError,
@@ -35,12 +36,13 @@ import {
 import type { Route } from '#connection';
 import type { Notice } from '../operations/notices.js';
 import { requestReceiptId, type Composer } from './composer.js';
-import { letterFor, noticeOf, routeOf } from './envelope-letters.js';
+import { letterFor, noticeOf } from './envelope-letters.js';
 import type { InboxGauge } from './inbox-gauge.js';
 import { queueEntryFor } from './queue-entries.js';
 
 const maxRefusedKept = 100;
-const floodBatch = 32;
+/** This many envelopes in about the time of one pause are a flood. */
+const floodEnvelopes = 32;
 const floodAckMs = 100;
 
 export interface IntakeContext {
@@ -62,7 +64,8 @@ export interface IntakeContext {
 /** Stores what ingress has decided. */
 export class StoredIntake implements Intake {
   readonly #trimRefused: Job;
-  #flooded = false;
+  /** A count that fades, so that a stream of small batches is a flood as one large batch is. */
+  #lately = { at: 0, envelopes: 0 };
 
   constructor(private readonly context: IntakeContext) {
     const { store, stamp } = context;
@@ -77,7 +80,7 @@ export class StoredIntake implements Intake {
   }
 
   async accept(decisions: readonly Decision[], checkpoint?: Checkpoint): Promise<void> {
-    this.#flooded = decisions.length >= floodBatch;
+    this.#count(decisions.length);
     await this.context.caughtUp();
     await this.deliver(decisions, () =>
       checkpoint ? { checkpoints: [checkpointRow(this.context.stamp.mailbox, checkpoint)] } : {},
@@ -87,7 +90,7 @@ export class StoredIntake implements Intake {
   /** The next ack waits for this, so in a flood a pause here lets one ack cover many batches. */
   async confirmAck(confirmed: bigint): Promise<void> {
     const { store, stopping } = this.context;
-    if (this.#flooded) await sleep(store.clock, floodAckMs, stopping);
+    if (this.#lately.envelopes >= floodEnvelopes) await sleep(store.clock, floodAckMs, stopping);
     await store.writer.commit({
       checkpoints: [checkpointRow(this.context.stamp.mailbox, { confirmed })],
     });
@@ -150,6 +153,12 @@ export class StoredIntake implements Intake {
     for (const letter of rest.deadLetters) notify(noticeOf(letter));
     if (rest.deadLetters.some(({ reason }) => reason === 'SENDER_REFUSED'))
       this.#trimRefused.trigger();
+  }
+
+  #count(envelopes: number): void {
+    const now = this.context.store.clock.now();
+    const left = Math.exp(-Math.abs(now - this.#lately.at) / floodAckMs);
+    this.#lately = { at: now, envelopes: envelopes + left * this.#lately.envelopes };
   }
 
   #eventFor(delivery: ActorDelivery): Entry {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import {
   decodeEnvelope,
-  routeName,
+  routeOf,
   standInFor,
   waitAtMost,
   type Outbox,
@@ -88,9 +88,8 @@ export class StoredOutbox implements Outbox {
   }
 
   async reject(item: OutboxItem, { code, message }: Refusal): Promise<void> {
-    const { service = '', method = '' } = decodeEnvelope(item.bytes).rpc ?? {};
     const letter = { id: randomUUID(), reason: storable(code), message: storable(message) };
-    const route = storable(routeName(service, method));
+    const route = storable(routeOf(decodeEnvelope(item.bytes)));
     const standIn = standInFor(item.bytes, code, this.store.clock.now());
     await this.store.writer.commit({
       sent: sentRuns(this.mailbox, [item]),

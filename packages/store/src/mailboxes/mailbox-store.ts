@@ -2,7 +2,7 @@ import { messageOf, ServerConnError, sleep } from '#protocol';
 import type { Addressed, Clock, Logger, Mailboxes, Page, PageLimits, Session } from '#protocol';
 import { isTransient } from '../database/errors.js';
 import type { Sql } from '../database/sql.js';
-import { Batcher } from './batcher.js';
+import { Batcher } from '../work/batcher.js';
 import { EdgeSession } from './edge-session.js';
 import { commitExchange, type BacklogLimits } from './exchange.js';
 import { expire } from './expire.js';

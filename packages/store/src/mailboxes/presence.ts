@@ -3,7 +3,7 @@ import { mailboxOf, type MailboxPresence, type Session } from '#protocol';
 import { sql } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
-import { Batcher } from './batcher.js';
+import { Batcher } from '../work/batcher.js';
 import type { Notices } from './notices.js';
 
 /** Undefined means every mailbox. */
