@@ -244,7 +244,7 @@ export class Cell {
     const { around, address } = this;
     await around.welcomed();
     this.#stale = false;
-    const { row = noRow, hasInbox } = await this.#store.loadActor(address);
+    const { row = { ...noRow }, hasInbox } = await this.#store.loadActor(address);
     if (row.snapshot !== this.#resident.row.snapshot) this.#replaceResident();
     this.#resident.row = row;
     this.#dirty ||= hasInbox;

@@ -75,10 +75,21 @@ function fullWrite({ draft, stepper }: Turn, next: ActorRow): ActorWrite {
   const { row, address, now, type } = draft;
   const moved = next.state !== row.state || next.machineVersion !== row.machineVersion;
   const summary = moved ? stepper.tree?.summary() : undefined;
+  // Spelt out, since a spread among other fields costs as much as the step.
   return {
     actor: address.actor,
     key: address.key,
-    ...next,
+    version: next.version,
+    status: next.status,
+    hold: next.hold,
+    error: next.error,
+    skippable: next.skippable,
+    machineVersion: next.machineVersion,
+    snapshot: next.snapshot,
+    ledger: next.ledger,
+    wakeAt: next.wakeAt,
+    busy: next.busy,
+    historyLength: next.historyLength,
     shard: shardOf(address.key),
     state: summary ? next.state : null,
     paths: summary ? JSON.stringify(summary.paths) : null,

@@ -41,7 +41,7 @@ export class Resident {
     private readonly type: ActorType,
     readonly port: EffectPort,
     /** As last committed. */
-    public row = noRow,
+    public row = { ...noRow },
   ) {}
 
   get tooNew(): boolean {
@@ -107,7 +107,8 @@ export class Resident {
     if (row.wakeAt !== this.row.wakeAt) this.#timersBehind = undefined;
     if (choresDone.includes('recover')) this.#migrated = false;
     if (choresDone[0] === this.acknowledgement) this.acknowledgement = undefined;
-    this.row = row;
+    // In place, so that a busy actor leaves no trail of long-lived rows.
+    Object.assign(this.row, row);
   }
 
   runEffects(effects: Effect[], { trace }: Draft): void {

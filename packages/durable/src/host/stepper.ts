@@ -129,7 +129,8 @@ export class Stepper {
     const n = ++this.historyLength;
     draft.bytes += event?.length ?? 0;
     draft.add('history', {
-      ...draft.address,
+      actor: draft.address.actor,
+      key: draft.address.key,
       n,
       at: draft.now,
       type: storable(type),

@@ -41,6 +41,8 @@ interface Executable {
   exec: ActionFunction | undefined;
 }
 
+type Executor = (action: Executable) => void;
+
 type Inspected =
   | { type: '@xstate.actor'; actorRef: Ref }
   | { type: '@xstate.microstep'; _transitions: { target?: unknown; actions: unknown[] }[] }
@@ -54,7 +56,7 @@ interface Inner {
   _snapshot: AnySnapshot;
   _syncSnapshot: boolean | undefined;
   _processingStatus: number;
-  _actorScope: { actionExecutor(this: void, action: Executable): void };
+  _actorScope: { actionExecutor: Executor; sealed?: { execute: Executor; hooks: ActorHooks } };
   _send(event: AnyEventObject): void;
   _stop(): void;
   system: { _unregister(actor: Ref): void };
@@ -125,22 +127,25 @@ export function createChild(parent: Ref, n: number, id: string, systemId?: strin
   return child;
 }
 
+/**
+ * One function for all actors. XState wraps an executor in a closure that V8 allocates as long-lived,
+ * so one that closed over its actor would keep the whole tree until a full collection.
+ */
+function actionExecutor(action: Executable): void {
+  const { type, info, params, exec } = action;
+  const { execute, hooks } = inner(info.self)._actorScope.sealed!;
+  if (type === 'xstate.spawnChild') {
+    const { actorRef, src } = params as { actorRef?: Ref; src: unknown };
+    if (!actorRef) hooks.missingActor(src);
+  }
+  if (exec && type.startsWith('xstate.')) return execute(action);
+  execute({ type, info, params, exec: () => hooks.act(type, exec, info, params) });
+}
+
 export function seal(actor: Ref, hooks: ActorHooks): void {
   const scope = inner(actor)._actorScope;
-  const execute = scope.actionExecutor;
-  Object.assign(scope, {
-    emit: hooks.emit,
-    logger: hooks.log,
-    actionExecutor(action: Executable) {
-      const { type, info, params, exec } = action;
-      if (type === 'xstate.spawnChild') {
-        const { actorRef, src } = params as { actorRef?: Ref; src: unknown };
-        if (!actorRef) hooks.missingActor(src);
-      }
-      if (exec && type.startsWith('xstate.')) return execute(action);
-      execute({ type, info, params, exec: () => hooks.act(type, exec, info, params) });
-    },
-  });
+  const sealed = { execute: scope.actionExecutor, hooks };
+  Object.assign(scope, { sealed, actionExecutor, emit: hooks.emit, logger: hooks.log });
   const { logic, send, listen } = hooks;
   // `relaySnapshots` stands in for `_syncSnapshot`, which would fire again on every restore.
   Object.assign(actor, { logic, send, subscribe: listen, on: listen, _syncSnapshot: false });

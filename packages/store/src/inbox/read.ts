@@ -19,7 +19,7 @@ export interface InboxPage {
 export const hasMore = ({ entries, lastSeq }: InboxPage) => lastSeq > (entries.at(-1)?.seq ?? 0);
 
 const maxPageEntries = 500;
-const maxQueryEntries = 16_000;
+const maxQueryEntries = 4000;
 const maxPageBytes = 256 * 1024;
 
 const oldestEntries: HotQuery<WaitingEntry & { n: number; last: number }> = (at) => sql`
