@@ -11,7 +11,11 @@ const { database: source, schema } = freshStorage();
 const logger = { debug() {}, info() {}, warn() {}, error() {} };
 const database = openDatabase(source, { logger });
 /** With no time passing, two groups always pay. */
-const clock = { now: () => 0, setTimeout: (run, ms) => setTimeout(run, ms / 25), clearTimeout };
+const clock = {
+  now: () => 0,
+  setTimeout: (run, ms) => setTimeout(() => run(), ms / 25),
+  clearTimeout,
+};
 
 /** What befalls the next commits, and what befell one while a second was on its way. */
 let fates = [];
@@ -96,9 +100,11 @@ test('commits that overlap land once and in order, whatever befalls either', asy
     },
   );
   await fc.assert(property, { seed: 1, numRuns: 40 });
-  expect([...metWhileOverlapping].sort()).toEqual(
-    ['follower', 'leader'].flatMap((place) =>
-      ['answer lost', 'conflict', 'lost'].map((what) => `${place} ${what}`),
+  expect(metWhileOverlapping).toEqual(
+    new Set(
+      ['follower', 'leader'].flatMap((place) =>
+        ['answer lost', 'conflict', 'lost'].map((what) => `${place} ${what}`),
+      ),
     ),
   );
 });

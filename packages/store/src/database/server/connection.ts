@@ -57,10 +57,11 @@ export class Connection {
     const config = { name, text, values: toParameters(values), types, query_timeout: timeoutMs };
     this.#unanswered++;
     try {
-      const { rows = [] } = await this.client.query(config as pg.QueryConfig);
+      const result = await this.client.query(config as pg.QueryConfig);
       // V8 takes pg's callback for long-lived, so what its query holds would wait for a full collection.
       config.values.length = 0;
-      return rows.splice(0) as Row[];
+      const isScript = Array.isArray(result);
+      return isScript ? [] : (result.rows.splice(0) as Row[]);
     } catch (error) {
       const state = sqlStateOf(error);
       const { severity } = error as pg.DatabaseError;
