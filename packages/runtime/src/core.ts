@@ -95,9 +95,7 @@ export class Core {
     const { connection } = this.mail;
     if (this.#connecting) return use(connection);
     this.store.assertUsable();
-    return bounded(this.store.clock, wait, 'The call', () =>
-      this.store.opened.then(() => use(connection)),
-    );
+    return bounded(this.store.clock, wait, () => this.store.opened.then(() => use(connection)));
   }
 
   addRoutes(routes: readonly Route[]): void {

@@ -51,7 +51,7 @@ export function assemble(
     ) as Promise<never>;
 
   const runtime: Runtime = {
-    start: async (wait) => bounded(store.clock, wait, '', () => core.start()),
+    start: async (wait) => bounded(store.clock, wait, () => core.start()),
     stop: async (stop = {}) => core.stop(parseOptions('stop', stopOptions, stop).timeoutMs),
     [Symbol.asyncDispose]: () => core.stop(),
     get connection() {

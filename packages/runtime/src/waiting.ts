@@ -11,8 +11,8 @@ const aborted = (signal: AbortSignal, outcome: 'not-applied' | 'unknown') =>
 export function bounded<T>(
   clock: Clock,
   options: WaitOptions | undefined,
-  what: string,
   work: () => Promise<T>,
+  on?: { name: string },
 ): Promise<T> {
   const { signal, timeoutMs = Infinity } = options ?? {};
   if (signal?.aborted) throw aborted(signal, 'not-applied');
@@ -30,6 +30,7 @@ export function bounded<T>(
         settle(value);
       };
     const abort = () => finish(reject)(aborted(signal!, 'unknown'));
+    const what = on ? `The wait on ${on.name}` : 'The wait';
     const expire = () =>
       finish(reject)(new RequestTimeoutError(`${what} did not finish within ${timeoutMs} ms.`));
     const timer = timeoutMs === Infinity ? undefined : clock.setTimeout(expire, timeoutMs);

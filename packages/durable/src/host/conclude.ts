@@ -1,5 +1,6 @@
 import { messageOf, StatusError } from '#protocol';
 import { firstVersion, shardOf, storable, type ActorRow, type ActorWrite } from '#store';
+import { storableTime } from '../tree/timers.js';
 import type { Draft } from './draft.js';
 import type { SavedSnapshot } from './news.js';
 import type { Turn } from './turn.js';
@@ -104,14 +105,11 @@ function wakeAtOf({ draft, stepper }: Turn, saved: SavedSnapshot | undefined): n
   const { row, now, type } = draft;
   const { tree } = stepper;
   if (!tree) return saved ? row.wakeAt : null;
-  if (stepper.status === 'active') return tree.wakeAt === undefined ? null : clampTime(tree.wakeAt);
+  if (stepper.status === 'active') return tree.wakeAt ?? null;
   const { retainDoneMs } = type.settings;
   if (retainDoneMs === undefined || tree.busy) return null;
-  return clampTime((draft.ledger.finishedAt ??= now) + retainDoneMs);
+  return storableTime((draft.ledger.finishedAt ??= now) + retainDoneMs);
 }
-
-/** As a whole number that a bigint column and a JavaScript number both hold, and never earlier. */
-export const clampTime = (time: number) => Math.min(Math.ceil(time), Number.MAX_SAFE_INTEGER);
 
 function closeLedger({ draft, stepper }: Turn): string | null {
   const ledger = draft.ledgerInUse;

@@ -85,11 +85,11 @@ export class Scheduler {
     this.#pumping = false;
     for (const cell of this.#ready.splice(0, maxTurnsAtOnce - this.#turns)) {
       this.#turns++;
-      void cell.takeTurn().then(() => this.#afterTurn(cell));
+      void cell.takeTurn();
     }
   };
 
-  #afterTurn(cell: Cell): void {
+  afterTurn(cell: Cell): void {
     this.#turns--;
     cell.scheduled = false;
     if (cell.wantsTurn) this.schedule(cell);

@@ -3,7 +3,8 @@ import { listActors } from '#store';
 import * as v from 'valibot';
 import type { AnyStateMachine, StateValue } from 'xstate';
 import { bounded } from '../waiting.js';
-import { Handle, type HandleContext } from './handle.js';
+import { Handle } from './handle.js';
+import type { HandleContext } from './target.js';
 import type { Actors } from './types.js';
 
 export const searchText = v.optional(v.pipe(v.string(), v.excludes('\0', 'must not contain NUL')));
@@ -52,7 +53,7 @@ export function actorsOf(context: HandleContext): Actors<AnyStateMachine> {
         paths: state === undefined ? undefined : pathsOf(state),
         limit: limit + 1,
       };
-      const rows = await bounded(store.clock, { signal }, '', () =>
+      const rows = await bounded(store.clock, { signal }, () =>
         store.query((sql) => listActors(sql, query)),
       );
       const items = rows.slice(0, limit).map((row) => ({

@@ -1,4 +1,4 @@
-import type { MachineSettings } from '#durable';
+import { isMachine, type MachineSettings } from '#durable';
 import {
   countOption,
   defaultBackoff,
@@ -88,9 +88,6 @@ const durableOptions = v.strictObject({
   retainDoneMs: v.optional(spanOption),
   history: v.optional(v.boolean()),
 });
-
-const isMachine = (value: unknown): value is AnyStateMachine =>
-  'root' in Object(value) && 'getInitialSnapshot' in Object(value);
 
 const settings = new WeakMap<object, MachineSettings>();
 

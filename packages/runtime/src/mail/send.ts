@@ -20,7 +20,7 @@ export function send(
   const posted = envelopes.map((envelope) => composer.outboxRow(envelope));
   const { transaction } = options;
   store.assertUsable();
-  const stored = bounded(store.clock, options, '', async () => {
+  const stored = bounded(store.clock, options, async () => {
     if (!transaction) return store.writer.commit({ posted });
     await store.opened;
     for (const row of posted) await appendIn(store.sql, transaction, 'posted', row);

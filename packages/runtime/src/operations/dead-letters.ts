@@ -57,7 +57,7 @@ const listOptions = v.strictObject({
 
 export function deadLettersOf(store: Store, codec: Codec): DeadLetters {
   const query = <T>(options: Abortable | undefined, run: (sql: Sql) => Promise<T>) =>
-    bounded(store.clock, options, 'The query', () => store.query(run));
+    bounded(store.clock, options, () => store.query(run));
   const change = (apply: typeof retryDeadLetter) => async (id: string, options?: Abortable) => {
     checkName('dead letter id', id);
     return query(options, (sql) => apply(sql, id));

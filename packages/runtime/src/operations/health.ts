@@ -46,7 +46,7 @@ export async function healthOf(
   let backlog: Health['backlog'];
   if (store.isOpen) {
     try {
-      backlog = await bounded(store.clock, { timeoutMs: probeMs }, 'A query', () => measure(store));
+      backlog = await bounded(store.clock, { timeoutMs: probeMs }, () => measure(store));
       if (!store.membership.connected)
         waiting.push('The connection to the database is being restored.');
     } catch (error) {
