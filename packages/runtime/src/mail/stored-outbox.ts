@@ -14,7 +14,7 @@ import type { Notice } from '../operations/notices.js';
 
 const maxStirredLanes = 10_000;
 const floodBatch = 32;
-const gatherMs = 20;
+const gatherMs = 10;
 
 /** The lanes of a mailbox's outbox that this process holds. */
 export class StoredOutbox implements Outbox {
