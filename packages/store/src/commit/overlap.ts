@@ -14,11 +14,15 @@ export class Overlap {
   #commitMs = 0;
   #workMs = 0;
 
-  constructor(private readonly clock: Clock) {}
+  constructor(
+    private readonly clock: Clock,
+    private readonly network: { readonly roundTripMs: number },
+  ) {}
 
   /** Whether this many units, in flight and waiting, should go in two groups. */
   pays(units: number): boolean {
-    return units >= fewestUnits && this.#commitMs <= 2.5 * this.#workMs;
+    // Time on the network is not paid twice, since both groups can be on it at once.
+    return units >= fewestUnits && this.#commitMs - this.network.roundTripMs <= 2.5 * this.#workMs;
   }
 
   /** Times a commit from now until its answer. */

@@ -37,7 +37,7 @@ export class Writer {
     /** Whether this process is the one that acts on a hint, so that no other needs to hear it. */
     isLocal: (hint: Hint) => boolean,
   ) {
-    this.#overlap = new Overlap(jobs.clock);
+    this.#overlap = new Overlap(jobs.clock, membership);
     this.#committer = new Committer(sql, membership, jobs, {
       isLocal,
       landed: (commit) => this.#landed(commit),

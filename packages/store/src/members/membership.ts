@@ -31,6 +31,8 @@ export class Membership {
   commits = 0;
   /** Rises each time this process learns that it has lost its leases. */
   epoch = 0;
+  /** What a statement that writes nothing took, when the connection was made. */
+  roundTripMs = 0;
   #current: Session | undefined;
   #next = awaitedSession();
 
@@ -65,7 +67,9 @@ export class Membership {
     let evicted: boolean;
     try {
       await session.seizeLock(this.#lockKey);
+      const began = this.jobs.clock.now();
       await session.listen(channelOf(this.store.schema), (payload) => this.hints.receive(payload));
+      this.roundTripMs = this.jobs.clock.now() - began;
       const [row] = await this.store.run(
         enter,
         [this.id, this.#lockKey, this.fence, this.term],
