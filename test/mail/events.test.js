@@ -72,6 +72,20 @@ describe.each(['link', 'poll'])('over %s, an event', (transport) => {
     await until(async () => (await client.health()).backlog.outbox.count === 0);
   });
 
+  test('keeps its order among those of one commit, of which the edge takes a few at a time', async () => {
+    const limits = { maxBacklogEnvelopes: 7, maxEnvelopeBytes: 600 };
+    const { join } = await startNetwork(transport, { limits });
+    const client = await join('client');
+    const refused = nextNotice(client, 'deadLetter');
+    const large = { key: 'a', n: 99, padding: new Uint8Array(700) };
+    const messages = upTo(40).map((n) => ({ key: 'a', n }));
+    await Promise.all(messages.toSpliced(3, 0, large).map((message) => client.send(add, message)));
+    expect(await refused).toMatchObject({ reason: 'ENVELOPE_TOO_LARGE' });
+    await until(async () => (await client.health()).backlog.outbox.count === 33);
+    expect(await reaches(await join('server', counting), 'a', 40)).toEqual(counted(40));
+    await until(async () => (await client.health()).backlog.outbox.count === 0);
+  });
+
   test('flows past a stuck handler, an absent live actor and a paused actor (fault 1)', async () => {
     const { join } = await startNetwork(transport);
     const { peek, echo } = CounterService.method;

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import type { Sql } from './database/sql.js';
 import { topics } from './hints.js';
+import { messagesInRow } from './outbox/bundles.js';
 
 export interface Backlog {
   /** Counting stops at the limit that was asked for. */
@@ -16,9 +17,10 @@ export async function measureBacklog(
 ): Promise<Backlog> {
   const counted = table === 'inbox' ? sql`where queue <> ${topics.feed}` : sql``;
   const { rows } = await sql<Backlog>`
-    select count(*) as count, coalesce(${store.at('now_ms')}() - min(created_at), 0) as "oldestAgeMs"
-    from (select created_at from ${store.at(table)} ${counted} limit ${limit}) some_rows`.execute(
-    store.db,
-  );
+    select least(coalesce(sum(messages), 0), ${limit}) as count,
+      coalesce(${store.at('now_ms')}() - min(created_at), 0) as "oldestAgeMs"
+    from (
+      select created_at, ${messagesInRow(table)} as messages from ${store.at(table)} ${counted} limit ${limit}
+    ) some_rows`.execute(store.db);
   return rows[0]!;
 }

@@ -8,8 +8,8 @@ export interface OutboxItem extends Outgoing {
 export interface TakeLimits {
   /** Recipients to leave out: those with a batch in flight, or in backoff. */
   skip: readonly string[];
+  /** What is stored first is returned whole, whatever these two say. */
   maxEnvelopes: number;
-  /** The first item is returned whatever its size. */
   maxBytes: number;
 }
 

@@ -5,11 +5,19 @@ import {
   standInFor,
   waitAtMost,
   type Outbox,
-  type OutboxItem,
   type Refusal,
   type TakeLimits,
 } from '#protocol';
-import { outboxRow, sentRuns, shardCount, storable, takeOutbox, topics, type Store } from '#store';
+import {
+  outboxRow,
+  settleItems,
+  shardCount,
+  storable,
+  takeOutbox,
+  topics,
+  type Store,
+  type StoredItem,
+} from '#store';
 import type { Notice } from '../operations/notices.js';
 
 const maxStirredLanes = 10_000;
@@ -53,22 +61,20 @@ export class StoredOutbox implements Outbox {
     return this.#stirred === undefined;
   }
 
-  async take(limits: TakeLimits): Promise<OutboxItem[]> {
+  async take(limits: TakeLimits): Promise<StoredItem[]> {
     const { store, mailbox } = this;
     const shards = [...store.leases.held(this.#topic)];
     // What this take cannot see stays stirred, as does what it finds until a later one finds no more.
     const stirred = (this.#stirred = new Set(limits.skip));
     if (shards.length === 0) return [];
     const after = this.#after;
-    const items = await store.jobs
+    const { items, cutShort } = await store.jobs
       .patiently(() => takeOutbox(store.sql, { mailbox, shards, after }, limits))
       .catch((error: unknown) => {
         this.#stirred = undefined;
         throw error;
       });
     for (const { recipient } of items) stirred.add(recipient);
-    const bytes = items.reduce((sum, item) => sum + item.bytes.length, 0);
-    const cutShort = items.length >= limits.maxEnvelopes || bytes >= limits.maxBytes;
     this.#behind = cutShort || (this.#behind && items.length === 0);
     this.#after = cutShort ? items.at(-1)!.recipient : '';
     if (after !== '' && items.length === 0) return this.take(limits);
@@ -80,19 +86,19 @@ export class StoredOutbox implements Outbox {
    * The lanes stay closed until this resolves. Every hop pays by the batch, so in a flood they stay
    * closed a little longer, for as long as more is being committed.
    */
-  async done(items: readonly OutboxItem[]): Promise<void> {
+  async done(items: readonly StoredItem[]): Promise<void> {
     const { writer, totals, clock } = this.store;
-    await writer.commit({ sent: sentRuns(this.mailbox, items) });
+    await writer.commit(settleItems(this.mailbox, items));
     totals.sent += items.length;
     if (items.length >= floodBatch && !this.#behind) await waitAtMost(clock, gatherMs, writer.lull);
   }
 
-  async reject(item: OutboxItem, { code, message }: Refusal): Promise<void> {
+  async reject(item: StoredItem, { code, message }: Refusal): Promise<void> {
     const letter = { id: randomUUID(), reason: storable(code), message: storable(message) };
     const route = storable(routeOf(decodeEnvelope(item.bytes)));
     const standIn = standInFor(item.bytes, code, this.store.clock.now());
     await this.store.writer.commit({
-      sent: sentRuns(this.mailbox, [item]),
+      ...settleItems(this.mailbox, [item]),
       deadLetters: [
         {
           ...letter,

@@ -124,8 +124,10 @@ for (const name of partNames) {
     sql`select n_ from ${unnest(part.columns, 1)} where ${part.stale!(at)}`;
 }
 
-function arraysOf(name: PartName, rows: readonly Row[]): unknown[] {
-  return Object.entries(partNamed(name).columns).map(([column, type]) =>
+function arraysOf(name: PartName, gathered: readonly Row[]): unknown[] {
+  const part = partNamed(name);
+  const rows = part.merge?.(gathered) ?? gathered;
+  return Object.entries(part.columns).map(([column, type]) =>
     pgArray(type, rows.map((row) => row[column]) as never[]),
   );
 }

@@ -10,7 +10,7 @@ import { checkpoints } from '../checkpoints.js';
 import { answeredClaims, claimed, releasedClaims } from '../claims.js';
 import { deadLetters, redelivered } from '../dead-letters/writes.js';
 import { answers, appended, consumed, inboxLengths, newIds, receipts } from '../inbox/writes.js';
-import { posted, sent } from '../outbox/writes.js';
+import { partlySent, posted, sent } from '../outbox/writes.js';
 import type { Part } from './part.js';
 
 export const parts = {
@@ -28,6 +28,7 @@ export const parts = {
   trimmedHistory,
   posted,
   sent,
+  partlySent,
   checkpoints,
   deadLetters,
   redelivered,

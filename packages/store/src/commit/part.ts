@@ -7,6 +7,8 @@ export type ColumnType = 'text' | 'int4' | 'int8' | 'bool' | 'bytea';
 /** One kind of write in a commit. Its rows travel as one array for each column. */
 export interface Part<Row> {
   columns: { [Column in keyof Row]-?: ColumnType };
+  /** Makes fewer rows of those that one commit has gathered. Not for a part that can be stale. */
+  merge?(rows: readonly Row[]): Row[];
   /** `rows` is a from-item named `u`, with the columns and their position `n_`. */
   write(at: Qualify, rows: RawBuilder<unknown>): RawBuilder<unknown>;
   /** The write yields one row for each of its own, or else the commit is aborted. */

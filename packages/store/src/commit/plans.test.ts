@@ -28,12 +28,9 @@ const nodesOf = (plan) => [plan, ...(plan.Plans ?? []).flatMap(nodesOf)];
 test.each(Object.keys(parts))(
   'planned on empty tables, %s still reads only by key',
   async (name) => {
-    const { text, values } = new Batch([{ changes: { [name]: [{}] } }]).statement(
-      store,
-      ['', 0, 0],
-      '',
-      null,
-    );
+    const { text, values } = new Batch([
+      { changes: { [name]: [{ envelope: new Uint8Array() }] } },
+    ]).statement(store, ['', 0, 0], '', null);
     await session.query({ text: `prepare "${name}" as ${text}` });
     const [row] = await session.query({
       text: `explain (format json) execute "${name}" (${values.map(() => 'null').join()})`,

@@ -2,6 +2,7 @@ import { sql } from 'kysely';
 import { hop } from '../database/hop.js';
 import type { Sql } from '../database/sql.js';
 import { topics } from '../hints.js';
+import { messagesInRow } from '../outbox/bundles.js';
 
 export interface QueueBacklog {
   table: 'inbox' | 'outbox';
@@ -22,8 +23,9 @@ export async function readBacklogs({ at, db }: Sql, most: number): Promise<Queue
       select name from ${sql.id(`${table}_names`)}
       where name not in ('', ${topics.feed}) limit ${maxQueues}
     ) names cross join lateral (
-      select count(*) over () as count, created_at as "oldestAt", key as "oldestKey" from (
-        select created_at, ${sql.id(key)} as key from ${at(table)} where ${sql.id(queue)} = name
+      select least(sum(messages) over (), ${most}) as count, created_at as "oldestAt", key as "oldestKey" from (
+        select created_at, ${sql.id(key)} as key, ${messagesInRow(table)} as messages
+        from ${at(table)} where ${sql.id(queue)} = name
         order by ${sql.id(key)}, seq limit ${most}
       ) some_rows order by created_at limit 1
     ) oldest`;

@@ -1,10 +1,11 @@
-import type { OutboxItem, TakeLimits } from '#protocol';
+import type { TakeLimits } from '#protocol';
 import { sql } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
+import { itemsOf, messagesInRow, type StoredItem, type TakenRow } from './bundles.js';
 
 /** Hops from lane to lane, and stops as soon as it has enough. Only the hop walks over deleted rows. */
-const laneHeads: HotQuery<OutboxItem> = (at) => sql`
+const laneHeads: HotQuery<TakenRow> = (at) => sql`
   with recursive lanes(recipient, shard, head) as (
     select $2::text collate "C", -1, 0::int8
     union all
@@ -13,24 +14,25 @@ const laneHeads: HotQuery<OutboxItem> = (at) => sql`
       where mailbox = $1 and recipient > lanes.recipient order by recipient, seq limit 1
     ) next
   )
-  select recipient, seq, envelope as bytes from (
-    select *, sum(octet_length(envelope)) over (rows unbounded preceding) - octet_length(envelope) as before
+  select recipient, seq, sizes::text, envelope from (
+    select *, sum(size) over so_far - size as bytes_before, sum(count) over so_far - count as count_before
     from (
-      select o.* from lanes cross join lateral (
-        select recipient, seq, envelope from ${at('outbox')}
+      select o.*, octet_length(envelope) as size, ${messagesInRow('outbox')} as count
+      from lanes cross join lateral (
+        select recipient, seq, sizes, envelope from ${at('outbox')}
         where mailbox = $1 and recipient = lanes.recipient and seq >= lanes.head order by seq limit $5
       ) o
       where lanes.shard = any($3::int4[]) and lanes.recipient not in (select unnest($4::text[]))
       limit $5
-    ) items
-  ) sized where before < $6::int8`;
+    ) found window so_far as (rows unbounded preceding)
+  ) sized where count_before < $5 and bytes_before < $6::int8`;
 
 /** The oldest items of the lanes that come after the recipient `after`, lane by lane. */
-export function takeOutbox(
+export async function takeOutbox(
   store: Sql,
   lanes: { mailbox: string; shards: readonly number[]; after: string },
   { skip, maxEnvelopes, maxBytes }: TakeLimits,
-): Promise<OutboxItem[]> {
+): Promise<{ items: StoredItem[]; cutShort: boolean }> {
   const { mailbox, after, shards } = lanes;
   const values = [
     mailbox,
@@ -40,5 +42,11 @@ export function takeOutbox(
     maxEnvelopes,
     maxBytes,
   ];
-  return store.run(laneHeads, values);
+  const rows = await store.run(laneHeads, values);
+  const items = rows.flatMap(itemsOf);
+  const bytes = rows.reduce((sum, { envelope }) => sum + envelope.length, 0);
+  const cutShort = items.length >= maxEnvelopes || bytes >= maxBytes;
+  // Rows go whole, and one that is over the limit would need a frame of its own.
+  if (items.length > maxEnvelopes && rows.length > 1) items.length -= items.at(-1)!.row.length;
+  return { items, cutShort };
 }

@@ -1,53 +1,59 @@
-import type { OutboxItem, Outgoing } from '#protocol';
+import type { Outgoing } from '#protocol';
 import { sql } from 'kysely';
 import { part, probing } from '../commit/part.js';
 import { topics } from '../hints.js';
 import { shardOf } from '../shards.js';
+import { bundle, join, type Bundle, type Lane, type StoredItem } from './bundles.js';
 
-export interface OutboxRow {
-  mailbox: string;
-  recipient: string;
+export interface OutboxRow extends Lane, Bundle {
   shard: number;
-  envelope: Uint8Array;
 }
 
 export const outboxRow = (mailbox: string, { recipient, bytes }: Outgoing): OutboxRow => ({
   mailbox,
   recipient,
   shard: shardOf(recipient),
+  sizes: null,
   envelope: bytes,
 });
 
 export const posted = part<OutboxRow>({
-  columns: { mailbox: 'text', recipient: 'text', shard: 'int4', envelope: 'bytea' },
+  columns: { mailbox: 'text', recipient: 'text', shard: 'int4', sizes: 'text', envelope: 'bytea' },
+  merge: bundle,
   write: (at, rows) => sql`
-    insert into ${at('outbox')} (mailbox, recipient, shard, envelope)
-    select mailbox, recipient, shard, envelope from ${rows} order by n_`,
+    insert into ${at('outbox')} (mailbox, recipient, shard, sizes, envelope)
+    select mailbox, recipient, shard, sizes::json, envelope from ${rows} order by n_`,
   hint: ({ mailbox, recipient }) => [topics.outbox(mailbox), recipient],
 });
 
-/** Items of one lane whose sequences have no gap, so that no other can commit among them. */
-export interface SentRun {
-  mailbox: string;
-  recipient: string;
-  first: number;
-  last: number;
-}
+type Place = Lane & { seq: number };
 
-export function sentRuns(mailbox: string, items: readonly OutboxItem[]): SentRun[] {
-  const runs: SentRun[] = [];
-  for (const { recipient, seq } of items) {
-    const run = runs.at(-1);
-    if (run?.recipient === recipient && run.last + 1 === seq) run.last = seq;
-    else runs.push({ mailbox, recipient, first: seq, last: seq });
-  }
-  return runs;
-}
+const placeColumns = { mailbox: 'text', recipient: 'text', seq: 'int8' } as const;
+const samePlace = sql`t.mailbox = u.mailbox and t.recipient = u.recipient and t.seq = u.seq`;
 
-const inRun = sql`t.mailbox = u.mailbox and t.recipient = u.recipient and t.seq between u.first and u.last`;
-
-export const sent = part<SentRun>({
-  columns: { mailbox: 'text', recipient: 'text', first: 'int8', last: 'int8' },
+export const sent = part<Place>({
+  columns: placeColumns,
   write: (at, rows) => sql`
-    delete from ${at('outbox')} t using ${probing(at('outbox'), rows, inRun)}`,
+    delete from ${at('outbox')} t using ${probing(at('outbox'), rows, samePlace)}`,
 });
+
+/** Of two senders that overlap, one may put back what the other has sent. Neither can lose any. */
+export const partlySent = part<Place & Bundle>({
+  columns: { ...placeColumns, sizes: 'text', envelope: 'bytea' },
+  write: (at, rows) => sql`
+    update ${at('outbox')} t set sizes = u.sizes::json, envelope = u.envelope
+    from ${probing(at('outbox'), rows, samePlace)}`,
+});
+
+/** The changes that take these items out of the outbox. */
+export function settleItems(mailbox: string, items: readonly StoredItem[]) {
+  const changes = { sent: [] as Place[], partlySent: [] as (Place & Bundle)[] };
+  for (const item of items) item.settled = true;
+  for (const row of new Set(items.map((item) => item.row))) {
+    const { recipient, seq } = row[0]!;
+    const left = row.filter(({ settled }) => !settled).map(({ bytes }) => bytes);
+    if (left.length === 0) changes.sent.push({ mailbox, recipient, seq });
+    else changes.partlySent.push({ mailbox, recipient, seq, ...join(left) });
+  }
+  return changes;
+}

@@ -108,6 +108,7 @@ export interface RuntimeTables {
     recipient: string;
     seq: Generated<number>;
     shard: number;
+    sizes: number[] | null;
     envelope: Uint8Array;
     created_at: Generated<number>;
   };
@@ -250,14 +251,16 @@ export const createRuntimeTables = `
   ) with (fillfactor = 30);
   create index claims_expiry on claims (expires_at);
 
+  -- With sizes, envelope holds several end to end. Such a row is not worth compressing.
   create table outbox (
     mailbox ${name}, recipient ${name}, seq ${serial}, shard integer not null,
-    envelope bytea not null, created_at ${now},
+    sizes json, envelope bytea not null, created_at ${now},
     primary key (mailbox, recipient, seq)
   ) ${churning};
+  alter table outbox set (toast_tuple_target = 8160);
 
 ${staged('inbox', 'queue, key, kind, sender, id, ticket, body, meta')}
-${staged('outbox', 'mailbox, recipient, shard, envelope')}
+${staged('outbox', 'mailbox, recipient, shard, sizes, envelope')}
   create table checkpoints (
     mailbox ${name} primary key, pull numeric not null, committed numeric not null,
     ack_target numeric not null, confirmed numeric not null
