@@ -1,5 +1,11 @@
 import { setMaxListeners } from 'node:events';
-import { checkName, mailboxProblem, sleep, systemClock, type MailboxPresence } from '#protocol';
+import {
+  checkName,
+  mailboxProblem,
+  systemClock,
+  waitAtMost,
+  type MailboxPresence,
+} from '#protocol';
 import { MailboxStore, migrate, openDatabase, Sql, totalBacklog } from '#store';
 import type { EdgeContext } from './context.js';
 import { LinkService } from './link/link-service.js';
@@ -62,9 +68,7 @@ export async function startServices(
     async stop(drain) {
       stopped.abort();
       await drain?.();
-      const written = new AbortController();
-      void mailboxes.stop().then(() => written.abort());
-      await sleep(systemClock, lastCommitTimeoutMs, written.signal);
+      await waitAtMost(systemClock, lastCommitTimeoutMs, mailboxes.stop());
       await database.close();
     },
   };

@@ -102,6 +102,8 @@ export function buildRequest(
   return build(stamp, request, idempotencyKey, { kind: Kind.REQUEST, correlationId, replyTo });
 }
 
+export const isRequest = ({ rpc }: Envelope) => rpc?.kind === Kind.REQUEST;
+
 export const routeOf = ({ rpc }: Envelope) => routeName(rpc?.service ?? '', rpc?.method ?? '');
 
 /** What tells a duplicate from a new message. An envelope without ids is known by its sequence. */

@@ -1,6 +1,5 @@
-import type { Decision, Incoming } from '#protocol';
+import { isRequest, type Decision, type Incoming } from '#protocol';
 import { persist, type Environment } from '../environment.js';
-import { isRequest } from '../routing/adapt.js';
 import type { Dispatcher } from '../routing/dispatcher.js';
 import { splitAtUpgrade } from '../routing/versions.js';
 import type { Jobs } from '../serving/jobs.js';

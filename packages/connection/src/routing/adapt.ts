@@ -1,9 +1,7 @@
 import type { Message } from '@bufbuild/protobuf';
-import { expectsAnswer, identityOf, RpcMeta_Kind as Kind } from '#protocol';
+import { expectsAnswer, identityOf, isRequest } from '#protocol';
 import type { Envelope, MethodInfo } from '#protocol';
 import { routedEvent, type ActorRoute, type LiveRoute, type Meta } from './route.js';
-
-export const isRequest = ({ rpc }: Envelope) => rpc?.kind === Kind.REQUEST;
 
 export function metaOf(method: MethodInfo, envelope: Envelope): Meta {
   const { sender, headers, expiresAtUnixMs } = envelope;

@@ -4,6 +4,7 @@ import {
   buildResponse,
   expectsAnswer,
   failureAnswer,
+  isRequest,
   messageOf,
   quote,
   routeOf,
@@ -17,7 +18,7 @@ import {
 import type { Answer, Envelope } from '#protocol';
 import type { Courier } from '../egress/courier.js';
 import type { Environment } from '../environment.js';
-import { eventOf, isRequest, metaOf } from '../routing/adapt.js';
+import { eventOf, metaOf } from '../routing/adapt.js';
 import { statusFor } from '../routing/rejection.js';
 import type { RouteTable } from '../routing/route-table.js';
 import type { HandlerRoute, LiveRoute, Meta } from '../routing/route.js';

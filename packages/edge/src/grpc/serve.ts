@@ -1,5 +1,5 @@
 import { promisify } from 'node:util';
-import { hostOf, messageOf, quote, ServerConnError, sleep, systemClock } from '#protocol';
+import { hostOf, messageOf, quote, ServerConnError, systemClock, waitAtMost } from '#protocol';
 import { Server, ServerCredentials } from '@grpc/grpc-js';
 import type { MetricsServer } from '../metrics/serve-metrics.js';
 import type { EdgeSettings } from '../options.js';
@@ -38,9 +38,11 @@ async function bind(server: Server, { listen, tls }: EdgeSettings): Promise<stri
 
 /** Lets the last answers leave, but not for longer than a client that reads would need. */
 async function shutDown(server: Server) {
-  const closed = new AbortController();
-  server.tryShutdown(() => closed.abort());
-  await sleep(systemClock, goodbyeTimeoutMs, closed.signal);
+  await waitAtMost(
+    systemClock,
+    goodbyeTimeoutMs,
+    new Promise((closed) => server.tryShutdown(closed)),
+  );
   server.forceShutdown();
 }
 

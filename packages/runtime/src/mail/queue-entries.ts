@@ -1,6 +1,6 @@
 import type { Route } from '#connection';
 import { toBase64 } from '#durable';
-import { identityOf, RpcMeta_Kind as Kind, type Incoming } from '#protocol';
+import { identityOf, isRequest, type Incoming } from '#protocol';
 import { digest, receiptId, type Entry } from '#store';
 
 const routeQueue = (mailbox: string, { method }: Route) => `@route:${mailbox}#${method.name}`;
@@ -28,11 +28,11 @@ export function queueEntryFor(mailbox: string, route: Route, { envelope, bytes }
     body: toBase64(bytes),
     meta: null,
   };
-  if (rpc?.kind === Kind.REQUEST) {
+  if (isRequest(envelope)) {
     return {
       ...common,
       kind: 'request',
-      key: digest(sender, identityOf(envelope), rpc.correlationId),
+      key: digest(sender, identityOf(envelope), rpc!.correlationId),
       id: null,
     };
   }

@@ -1,5 +1,5 @@
 import { readIncoming, type Connection } from '#connection';
-import { EnvelopeSchema, RpcMeta_Kind as Kind, type Incoming } from '#protocol';
+import { EnvelopeSchema, isRequest, type Incoming } from '#protocol';
 import { lettersToRedeliver, type DeadLetterRow, type Store } from '#store';
 import { toBinary } from '@bufbuild/protobuf';
 import type { StoredIntake } from './stored-intake.js';
@@ -34,8 +34,8 @@ function revive(letter: DeadLetterRow, mailbox: string): Incoming {
   const { envelope } = incoming;
   envelope.expiresAtUnixMs = 0n;
   // Its caller has had an answer already, so the second one comes to us, and is dropped.
-  if (envelope.rpc?.kind === Kind.REQUEST && letter.reason !== 'UNROUTED') {
-    Object.assign(envelope.rpc, { replyTo: mailbox, correlationId: 'retried' });
+  if (isRequest(envelope) && letter.reason !== 'UNROUTED') {
+    Object.assign(envelope.rpc!, { replyTo: mailbox, correlationId: 'retried' });
   }
   return { envelope, bytes: toBinary(EnvelopeSchema, envelope) };
 }

@@ -1,22 +1,18 @@
-import { entryFor, toBase64, withTrace, type EntryMeta, type Host } from '#durable';
+import { withTrace } from '#durable';
 import {
   askerOf,
   buildResponse,
   checkName,
-  expectsAnswer,
   failureAnswer,
-  identityOf,
+  isRequest,
   messageOf,
   nameProblem,
   routeOf,
-  RpcMeta_Kind as Kind,
   sleep,
   StatusError,
   telemetry,
-  type ActorDelivery,
   type Checkpoint,
   type Decision,
-  type Incoming,
   type Intake,
   type Rejection,
   type Stamp,
@@ -25,17 +21,14 @@ import {
   checkpointRow,
   loadCheckpoint,
   outboxRow,
-  receiptId,
   trimRefusedMail,
   type Changes,
   type DeadLetterWrite,
-  type Entry,
   type Job,
   type Store,
 } from '#store';
-import type { Route } from '#connection';
 import type { Notice } from '../operations/notices.js';
-import { requestReceiptId, type Composer } from './composer.js';
+import { eventEntryFor, responseEntryFor, type Addressees } from './actor-entries.js';
 import { letterFor, noticeOf } from './envelope-letters.js';
 import type { InboxGauge } from './inbox-gauge.js';
 import { queueEntryFor } from './queue-entries.js';
@@ -45,15 +38,12 @@ const maxRefusedKept = 100;
 const floodEnvelopes = 32;
 const floodAckMs = 100;
 
-export interface IntakeContext {
+export interface IntakeContext extends Addressees {
   store: Store;
-  host: Host;
-  composer: Composer;
   inbox: InboxGauge;
   stamp: Stamp;
   /** Aborts when the runtime begins to stop. */
   stopping: AbortSignal;
-  routes: ReadonlyMap<string, Route>;
   notify: (notice: Notice) => void;
   /** Whether another live process of this mailbox has the route. */
   servedElsewhere(route: string): boolean;
@@ -134,7 +124,9 @@ export class StoredIntake implements Intake {
           continue;
         }
         const entry =
-          decision.kind === 'actor' ? this.#eventFor(decision) : this.#responseFor(decision);
+          decision.kind === 'actor'
+            ? eventEntryFor(this.context, decision)
+            : responseEntryFor(this.context, decision);
         const trace = sdk?.traceparentIn(decision.envelope);
         if (entry) submitted.push(host.submit(withTrace(entry, trace)));
       } catch (error) {
@@ -161,45 +153,6 @@ export class StoredIntake implements Intake {
     this.#lately = { at: now, envelopes: envelopes + left * this.#lately.envelopes };
   }
 
-  #eventFor(delivery: ActorDelivery): Entry {
-    const { envelope, actor, key, event, create } = delivery;
-    checkName('key', key);
-    const body = this.context.host.types.get(actor)!.saveEvent(event);
-    const { sender, expiresAtUnixMs } = envelope;
-    const meta: EntryMeta | undefined = create ? undefined : { create: false };
-    if (envelope.rpc?.kind !== Kind.REQUEST) {
-      return entryFor(delivery, 'event', body, {
-        sender,
-        id: receiptId(identityOf(envelope)),
-        meta,
-      });
-    }
-    const route = routeOf(envelope);
-    const asker = askerOf(envelope);
-    checkName('reply address', asker.replyTo);
-    const request = {
-      asker: JSON.stringify(asker),
-      expiresAt: Number(expiresAtUnixMs) || undefined,
-      acknowledge: !expectsAnswer(this.context.routes.get(route)!.method),
-    };
-    return entryFor(delivery, 'event', body, {
-      sender,
-      id: requestReceiptId(route, identityOf(envelope)),
-      meta: { ...meta, request },
-    });
-  }
-
-  #responseFor({ envelope, bytes }: Incoming): Entry | undefined {
-    const call = this.context.composer.callIds.open(envelope.rpc!.correlationId);
-    return (
-      call &&
-      entryFor(call, 'response', toBase64(bytes), {
-        sender: envelope.sender,
-        meta: { callId: call.callId },
-      })
-    );
-  }
-
   #reject(
     rejection: Omit<Rejection, 'kind'>,
     into: Required<Pick<Changes, 'deadLetters' | 'posted'>>,
@@ -209,8 +162,7 @@ export class StoredIntake implements Intake {
     const unrouted = reason === 'UNROUTED';
     // What stays UNROUTED is delivered by whichever process has the route, now or later.
     const answered =
-      envelope.rpc?.kind === Kind.REQUEST &&
-      !(unrouted && this.context.servedElsewhere(routeOf(envelope)));
+      isRequest(envelope) && !(unrouted && this.context.servedElsewhere(routeOf(envelope)));
     into.deadLetters.push(
       letterFor(stamp.mailbox, rejection, answered && unrouted ? 'UNIMPLEMENTED' : reason, message),
     );
