@@ -1,9 +1,23 @@
 import { createHash } from 'node:crypto';
 import { create, fromBinary, toBinary } from '@bufbuild/protobuf';
-import type { DescMessage, Message, MessageInitShape } from '@bufbuild/protobuf';
-import { anyIs, anyPack, AnySchema, type Any } from '@bufbuild/protobuf/wkt';
+import type {
+  DescField,
+  DescMessage,
+  DescOneof,
+  Message,
+  MessageInitShape,
+} from '@bufbuild/protobuf';
+import {
+  anyIs,
+  anyPack,
+  AnySchema,
+  isWrapperDesc,
+  StructSchema,
+  type Any,
+} from '@bufbuild/protobuf/wkt';
 import { messageOf, quote, ServerConnError } from './errors.js';
 import { describeMethod, type Method } from './method.js';
+import { isThenable } from './user-code.js';
 
 export function packBody(schema: DescMessage, message: unknown): Any {
   try {
@@ -18,20 +32,49 @@ export function packBody(schema: DescMessage, message: unknown): Any {
   }
 }
 
-/** protobuf-es drops a misspelt field without a word. */
-function checkFields(schema: DescMessage, message: unknown): void {
+/** protobuf-es drops a misspelt field without a word. `place` names a message within another. */
+function checkFields(schema: DescMessage, message: unknown, place = 'it'): void {
   if (message === undefined) return;
-  if (typeof message !== 'object' || message === null) throw new Error('it must be an object');
+  if (typeof message !== 'object' || message === null)
+    throw new Error(`${place} must be an object`);
   if ((message as Message).$typeName === schema.typeName) return;
-  if (Array.isArray(message)) throw new Error('it must be an object, not a list');
-  if (typeof (message as { then?: unknown }).then === 'function')
-    throw new Error('it is a promise. Await it first, or in a machine, invoke it');
+  if (Array.isArray(message)) throw new Error(`${place} must be an object, not a list`);
+  if (isThenable(message))
+    throw new Error(`${place} is a promise. Await it first, or in a machine, invoke it`);
   for (const name in message) {
-    if (name.startsWith('$') || schema.members.some((member) => member.localName === name))
-      continue;
-    const fields = schema.members.map((member) => member.localName).join(', ');
-    throw new Error(`it has no field ${quote(name)}, only: ${fields}`);
+    if (name.startsWith('$')) continue;
+    const member = named(schema.members, name, place);
+    const value = (message as Record<string, unknown>)[name];
+    if (value == null) continue;
+    if (member.kind === 'field') checkInner(member, value);
+    else checkChoice(member, value);
   }
+}
+
+function named<Member extends { localName: string }>(
+  members: Member[],
+  name: string,
+  place: string,
+) {
+  const member = members.find(({ localName }) => localName === name);
+  if (member) return member;
+  const names = members.map(({ localName }) => localName).join(', ');
+  throw new Error(`${place} has no field ${quote(name)}, only: ${names}`);
+}
+
+function checkChoice(oneof: DescOneof, given: { case?: string; value?: unknown }): void {
+  const place = quote(oneof.localName);
+  if (given.case !== undefined)
+    return checkInner(named(oneof.fields, given.case, place), given.value);
+  if (Object.keys(given).some((key) => key !== 'case' && key !== 'value'))
+    throw new Error(`${place} is a oneof, and must be given as { case, value }`);
+}
+
+function checkInner({ message: schema, fieldKind, localName }: DescField, value: unknown): void {
+  // These two kinds are given as plain values.
+  if (!schema || isWrapperDesc(schema) || schema.typeName === StructSchema.typeName) return;
+  const messages = fieldKind === 'message' ? [value] : Object.values(value as object);
+  for (const message of messages) checkFields(schema, message, quote(localName));
 }
 
 /** An absent body is the empty message. */

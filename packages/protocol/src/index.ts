@@ -9,7 +9,7 @@ export * from './envelope-writer.js';
 export * from './errors.js';
 export * from './gen/mailbox/v1/mailbox_pb.js';
 export * as link from './gen/serverconn/link/v1/link_pb.js';
-export * from './listener.js';
+export * from './user-code.js';
 export * from './logger.js';
 export * from './method.js';
 export * from './names.js';

@@ -1,5 +1,5 @@
 import type { Message } from '@bufbuild/protobuf';
-import { expectsAnswer, identityOf, isRequest } from '#protocol';
+import { atOnce, expectsAnswer, identityOf, isRequest } from '#protocol';
 import type { Envelope, MethodInfo } from '#protocol';
 import { routedEvent, type ActorRoute, type LiveRoute, type Meta } from './route.js';
 
@@ -18,7 +18,7 @@ export function metaOf(method: MethodInfo, envelope: Envelope): Meta {
 
 export function eventOf(route: ActorRoute | LiveRoute, message: Message, meta: Meta) {
   if (!route.event) return routedEvent(route.method, message, meta);
-  const event = route.event(message, meta);
+  const event = atOnce('`event`', route.event(message, meta));
   if (typeof event?.type === 'string') return event;
-  throw new Error('`event` must return an object with a string `type`, and not a promise of one');
+  throw new Error('`event` must return an object with a string `type`');
 }

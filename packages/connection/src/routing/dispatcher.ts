@@ -1,4 +1,5 @@
 import {
+  atOnce,
   hasExpired,
   heartbeat,
   identityOf,
@@ -98,8 +99,7 @@ const isHeartbeat = ({ rpc }: Envelope) =>
 /** A predicate that throws, or that answers with a promise, has not said yes. */
 function admits(accepts: (sender: string) => unknown, sender: string): boolean {
   try {
-    const verdict = accepts(sender);
-    return Boolean(verdict) && !('then' in Object(verdict));
+    return Boolean(atOnce('acceptFrom', accepts(sender)));
   } catch {
     return false;
   }

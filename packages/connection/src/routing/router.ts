@@ -1,6 +1,6 @@
 import type { Message } from '@bufbuild/protobuf';
 import { fromTransition, type ActorRefFromLogic } from 'xstate';
-import { checkName, messageOf, StatusError, unpackBody } from '#protocol';
+import { atOnce, checkName, messageOf, StatusError, unpackBody } from '#protocol';
 import type { Decision, Incoming, QueuedDelivery } from '#protocol';
 import type { RouterCounts } from '../contract.js';
 import type { Sealed } from '../primitives/sealed.js';
@@ -67,7 +67,7 @@ function adapt(route: Route, { envelope, bytes }: Incoming, message: Message): R
   }
   const { actor, create } = route;
   const meta = metaOf(route.method, envelope);
-  const key = route.key(message, meta);
+  const key = atOnce('`key`', route.key(message, meta));
   checkName('actor key', key);
   if (meta.request) meta.request.owner = { actor, key };
   const event = eventOf(route, message, meta);

@@ -1,4 +1,4 @@
-import { messageOf, quote, ServerConnError } from '#protocol';
+import { atOnce, messageOf, quote, ServerConnError } from '#protocol';
 import { reviveBuiltIn } from './built-ins.js';
 import { readValue, writeJson, writeRich, type Reduced } from './format.js';
 import { Survey, type Problem } from './survey.js';
@@ -55,7 +55,8 @@ export class Codec {
     const link = typeof value === 'object' && links?.reduce(value as object);
     if (link) return ['link', link];
     for (const [name, codec] of this.#classes) {
-      if (codec.test(value)) return [`class:${name}`, codec.encode(value)];
+      if (atOnce('A codec', codec.test(value)))
+        return [`class:${name}`, atOnce('A codec', codec.encode(value))];
     }
     return undefined;
   }
@@ -66,7 +67,7 @@ export class Codec {
     if (!kind.startsWith('class:')) return reviveBuiltIn(reduced);
     const name = kind.slice('class:'.length);
     const found = this.#classes.find(([known]) => known === name);
-    if (found) return found[1].decode(payload);
+    if (found) return atOnce('A codec', found[1].decode(payload));
     throw new ServerConnError(
       'UNKNOWN_CODEC',
       `A stored value needs the codec ${quote(name)}. Put it back in the \`codecs\` option.`,

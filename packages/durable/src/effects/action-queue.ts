@@ -1,4 +1,4 @@
-import { backoffMs, type Backoff, type Clock } from '#protocol';
+import { isThenable, backoffMs, type Backoff, type Clock } from '#protocol';
 import type { Act } from './effect.js';
 
 export interface Retry extends Backoff {
@@ -13,9 +13,6 @@ interface Options {
   done(action: Act): void;
   failed(error: unknown): void;
 }
-
-const isThenable = (value: unknown): value is PromiseLike<unknown> =>
-  typeof (value as Partial<PromiseLike<unknown>> | null)?.then === 'function';
 
 /** Runs actions one at a time, in order. One that returns no promise holds nothing up. */
 export class ActionQueue {

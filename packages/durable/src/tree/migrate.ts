@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { MachineContext, StateValue } from 'xstate';
-import { messageOf, quote, ServerConnError } from '#protocol';
+import { atOnce, messageOf, quote, ServerConnError } from '#protocol';
 import type { CommittedTree } from './committed-tree.js';
 import { OutsideRefs } from './outside-refs.js';
 import type { SavedMember, SavedTree } from './saved.js';
@@ -59,7 +59,7 @@ export function applyMigration(tree: CommittedTree, migrate: Migrate, fromVersio
   }
 
   try {
-    write(saved.root, migrate(read(saved.root), fromVersion));
+    write(saved.root, atOnce('It', migrate(read(saved.root), fromVersion)));
   } catch (cause) {
     throw new ServerConnError(
       'SNAPSHOT_MISFIT',

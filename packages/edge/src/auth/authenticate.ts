@@ -1,4 +1,4 @@
-import { functionOption, mailboxOption, messageOf, parseOptions, quote } from '#protocol';
+import { atOnce, functionOption, mailboxOption, messageOf, parseOptions, quote } from '#protocol';
 import { StatusError, type Refusal } from '#protocol';
 import * as v from 'valibot';
 import type { EdgeSettings } from '../options.js';
@@ -37,10 +37,7 @@ function callerOf({ mailbox, sendTo = () => true, expiresAtMs = Infinity }: Gran
   }
   const maySendTo = (recipient: string) => {
     try {
-      // An async predicate gives a promise, which must not count as yes.
-      const answer: unknown = sendTo(recipient);
-      if (typeof answer === 'object') Promise.resolve(answer).catch(() => {});
-      return answer === true;
+      return atOnce<unknown>('sendTo', sendTo(recipient)) === true;
     } catch {
       return false;
     }

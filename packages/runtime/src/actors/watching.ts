@@ -1,5 +1,5 @@
 import type { SavedSnapshot, Watcher } from '#durable';
-import { callListener, checkOptionNames, deferred, ServerConnError } from '#protocol';
+import { atOnce, callListener, checkOptionNames, deferred, ServerConnError } from '#protocol';
 import type { Subscription } from 'xstate';
 import type { Snapshot, Target } from './target.js';
 import type { WaitOptions } from './types.js';
@@ -24,7 +24,7 @@ export async function waitFor(
   };
   const consider = (saved: SavedSnapshot) => {
     const snapshot = target.view(saved);
-    if (predicate(snapshot)) resolve(snapshot);
+    if (atOnce('The predicate of waitFor', predicate(snapshot))) resolve(snapshot);
     else if (snapshot.status !== 'active') finished(JSON.stringify(snapshot.value));
   };
   // Updates wait for the first read, which may show an end that came after one of them.
