@@ -3,7 +3,7 @@ import { assign, emit, enqueueActions, setup } from 'xstate';
 import { durable, EventNotAcceptedError, sendToActor } from 'xstate-serverconn';
 import { counted, counter, upTo } from '../support/counter.js';
 import { freshStorage } from '../support/database.js';
-import { contextOf, newRuntime, nextNotice, startRuntime } from '../support/runtimes.js';
+import { contextOf, gate, newRuntime, nextNotice, startRuntime } from '../support/runtimes.js';
 
 const door = setup({}).createMachine({
   context: ({ input }) => ({ ...input }),
@@ -336,4 +336,26 @@ test.each([
   const { actors } = await startRuntime({ actors: { counter }, limits: { maxEventBytes: 1000 } });
   await expect((async () => attempt(actors.counter))()).rejects.toThrow(reason);
   expect((await actors.counter.list()).items).toEqual([]);
+});
+
+test('a pause comes after the sends before it, even those for which a turn had no room', async () => {
+  const midTurn = gate();
+  const padding = 'x'.repeat(500_000);
+  const wordy = setup({}).createMachine({
+    context: { count: 0 },
+    on: {
+      add: {
+        actions: [
+          sendToActor('counter', 'a', { type: 'ignored', padding }),
+          assign(({ context }) => (midTurn.open(), { count: context.count + 1 })),
+        ],
+      },
+    },
+  });
+  const handle = (await startRuntime({ actors: { wordy, counter } })).actors.wordy.get('a');
+  const sends = upTo(45).map(() => handle.send({ type: 'add' }));
+  await midTurn.opened;
+  await handle.pause();
+  await Promise.all(sends);
+  expect(await contextOf(handle)).toEqual({ count: 45 });
 });

@@ -15,6 +15,9 @@ export class Cell {
   scheduled = false;
   readonly #taker: TurnTaker;
   #submissions: Submission[] = [];
+  /** Counts of submissions, which settle in order. Those in a turn are in no list here. */
+  #submitted = 0;
+  #settled = 0;
   #nextTurn: Deferred<void> | undefined;
 
   constructor(
@@ -55,6 +58,7 @@ export class Cell {
   }
 
   submit(submission: Submission): void {
+    this.#submitted++;
     this.#submissions.push(submission);
     this.around.scheduler.schedule(this);
   }
@@ -68,9 +72,9 @@ export class Cell {
 
   /** Resolves once everything that has been submitted so far is stored. */
   async flushed(): Promise<void> {
-    const last = this.#submissions.at(-1);
+    const submitted = this.#submitted;
     do await this.wake();
-    while (last && this.#submissions.includes(last));
+    while (this.#settled < submitted);
   }
 
   /** Resolves once its running promises and actions have ended, and that is stored. */
@@ -95,7 +99,9 @@ export class Cell {
   async takeTurn(): Promise<void> {
     const woken = this.#nextTurn;
     this.#nextTurn = undefined;
-    const left = await this.#taker.take(this.#submissions.splice(0, maxSubmissionsPerTurn));
+    const offered = Math.min(this.#submissions.length, maxSubmissionsPerTurn);
+    const left = await this.#taker.take(this.#submissions.splice(0, offered));
+    this.#settled += offered - left.length;
     if (left.length > 0) this.#submissions.unshift(...left);
     this.around.scheduler.setBusy(this, this.runsEffects);
     this.around.scheduler.afterTurn(this);
