@@ -27,6 +27,10 @@ function faulty(session) {
     if (!statement.text.includes('with writer as')) return session.query(statement);
     let fate = fates.shift();
     const place = inFlight++ === 0 ? 'leader' : 'follower';
+    if (fate === 'rewound') {
+      await database.query({ text: `update ${schema}.members set commits = 0` });
+      throw connectionLost();
+    }
     const [outcome] = await Promise.allSettled([fate === 'lost' ? null : session.query(statement)]);
     await nextTurn();
     if (outcome.reason?.code === 'SC002') fate ??= 'conflict';
@@ -107,4 +111,29 @@ test('commits that overlap land once and in order, whatever befalls either', asy
       ),
     ),
   );
+});
+
+test('a database that has lost commits fails those that were sent to it, and no later one', async () => {
+  const commitMany = () =>
+    Promise.all(
+      upTo(40).map(() =>
+        store.writer.commit({}).then(
+          () => 'landed',
+          ({ code, outcome }) => `${code} ${outcome}`,
+        ),
+      ),
+    );
+  fates = [];
+  await commitMany();
+  const { epoch } = store.membership;
+  const { ended } = await store.membership.session();
+  // As when the look at the leases is backing off. Otherwise it holds the later ones back.
+  store.writer.borrow = async () => {};
+  fates = ['rewound'];
+  const [inFlight, later] = await Promise.all([commitMany(), ended.then(commitMany)]);
+  delete store.writer.borrow;
+
+  expect(new Set(inFlight)).toEqual(new Set(['DATABASE_REWOUND unknown']));
+  expect(new Set(later)).toEqual(new Set(['landed']));
+  expect(store.membership.epoch).toBe(epoch + 1);
 });

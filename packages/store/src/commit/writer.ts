@@ -103,6 +103,8 @@ export class Writer {
   /** A few units are not worth a commit of their own, and a borrower must not wait for ever. */
   get #shouldFollow(): boolean {
     if (!this.#leader || this.#follower || this.#tasks.length > 0) return false;
+    // On a connection that has been given up, they would share a doubt that is not theirs.
+    if (!this.membership.isCurrent(this.#leader.session)) return false;
     const [ahead, waiting] = [this.#leader.units.length, this.#queue.length];
     return waiting >= ahead / 2 && this.#overlap.pays(ahead + waiting);
   }

@@ -47,6 +47,10 @@ export class Membership {
     return this.#current !== undefined;
   }
 
+  isCurrent(session: Session): boolean {
+    return this.#current === session;
+  }
+
   /** Waits out an outage. Rejects only once the process has left. */
   session(): Promise<Session> {
     return this.#next.promise;
@@ -91,7 +95,7 @@ export class Membership {
 
   /** Replaces a connection that can no longer be trusted. */
   abandon(session: Session): void {
-    if (this.#current !== session) return;
+    if (!this.isCurrent(session)) return;
     this.#expectAnother();
     void session.close();
     void this.#reconnect();
