@@ -1,8 +1,9 @@
 import { assign, setup } from 'xstate';
 import { durable, sendToActor } from 'xstate-serverconn';
+import { openDatabase } from '#store';
 import { counted, counter, fold, upTo } from '../support/counter.js';
 import { freshStorage } from '../support/database.js';
-import { contextOf, nextNotice, quickRetry, startRuntime } from '../support/runtimes.js';
+import { contextOf, nextNotice, quickRetry, silent, startRuntime } from '../support/runtimes.js';
 import { until } from '../support/until.js';
 
 /** A counter that throws on some numbers, after it has changed its context and sent. */
@@ -302,4 +303,30 @@ test('more blocked actors than fit in memory do not keep a scan from the rest, o
   });
   await until(() => contextOf(actors.counter.get('z')));
   expect(notices.map(({ key }) => key)).toEqual(['a', 'b', 'c']);
+});
+
+test('an entry from a newer version suspends its actor, and is kept', async () => {
+  const storage = freshStorage();
+  const runtime = await startRuntime({
+    ...storage,
+    actors: { counter: durable(counter, { retry: quickRetry }) },
+  });
+  const handle = runtime.actors.counter.get('a');
+  await handle.pause();
+  await handle.send({ type: 'add', n: 0 });
+  const database = openDatabase(storage.database, { logger: silent });
+  try {
+    await database.query({ text: `update ${storage.schema}.inbox set kind = 'novel'` });
+    const suspended = nextNotice(runtime, 'suspended');
+    await handle.resume();
+    expect((await suspended).error).toMatchObject({
+      code: 'UNKNOWN_ENTRY',
+      message: expect.stringContaining('novel'),
+    });
+    expect(await database.query({ text: `select kind from ${storage.schema}.inbox` })).toEqual([
+      { kind: 'novel' },
+    ]);
+  } finally {
+    await database.close();
+  }
 });

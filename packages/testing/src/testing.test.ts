@@ -130,3 +130,19 @@ describe('a test world', () => {
     expect((await actor.getSnapshot()).context.answer).toBe('REQUEST_TIMEOUT');
   });
 });
+
+test('an id is remembered for receiptWindowMs, and then forgotten', async () => {
+  const world = createTestWorld();
+  try {
+    const { actors } = await world.start({ actors: { counter }, receiptWindowMs: dayMs });
+    const countAfterRepeat = async () =>
+      (await actors.counter.get('a').apply({ type: 'add', n: 0 }, { id: 'same' })).context.count;
+    expect(await countAfterRepeat()).toBe(1);
+    await world.advance(dayMs - 1);
+    expect(await countAfterRepeat()).toBe(1);
+    await world.advance(dayMs / 12);
+    expect(await countAfterRepeat()).toBe(2);
+  } finally {
+    await world.stop();
+  }
+});
