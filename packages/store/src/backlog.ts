@@ -11,16 +11,16 @@ export interface Backlog {
 }
 
 export async function measureBacklog(
-  store: Sql,
+  queries: Sql,
   table: 'inbox' | 'outbox' | 'dead_letters',
   limit: number,
 ): Promise<Backlog> {
   const counted = table === 'inbox' ? sql`where queue <> ${topics.feed}` : sql``;
   const { rows } = await sql<Backlog>`
     select least(coalesce(sum(messages), 0), ${limit}) as count,
-      coalesce(${store.at('now_ms')}() - min(created_at), 0) as "oldestAgeMs"
+      coalesce(${queries.at('now_ms')}() - min(created_at), 0) as "oldestAgeMs"
     from (
-      select created_at, ${messagesInRow(table)} as messages from ${store.at(table)} ${counted} limit ${limit}
-    ) some_rows`.execute(store.db);
+      select created_at, ${messagesInRow(table)} as messages from ${queries.at(table)} ${counted} limit ${limit}
+    ) some_rows`.execute(queries.db);
   return rows[0]!;
 }

@@ -39,8 +39,8 @@ const claimStates: HotQuery<ClaimState & { n: number }> = (at) => sql`
   cross join lateral (select * from ${at('claims')} where id = u.id limit 1) c
   left join ${at('members')} m on m.id = c.holder`;
 
-export async function readClaims(store: Sql, ids: readonly string[]) {
+export async function readClaims(queries: Sql, ids: readonly string[]) {
   const states: (ClaimState | undefined)[] = [];
-  for (const row of await store.run(claimStates, [pgArray('text', ids)])) states[row.n - 1] = row;
+  for (const row of await queries.run(claimStates, [pgArray('text', ids)])) states[row.n - 1] = row;
   return states;
 }

@@ -18,6 +18,6 @@ const waiting: HotQuery<{ topic: string }> = (at) => sql`
   ) letters`;
 
 /** The topics under which something waits. It finds what a lost hint missed. */
-export async function topicsWithWork(store: Sql, now: number): Promise<string[]> {
-  return (await store.run(waiting, [Math.floor(now)])).map(({ topic }) => topic);
+export async function topicsWithWork(queries: Sql, now: number): Promise<string[]> {
+  return (await queries.run(waiting, [Math.floor(now)])).map(({ topic }) => topic);
 }

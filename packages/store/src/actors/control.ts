@@ -13,13 +13,13 @@ import type { Address } from './writes.js';
 /** No key is written a thousand times a millisecond, so a new row starts above any earlier one. */
 export const firstVersion = (now: number) => Math.floor(now) * 1000 + 1;
 
-const announce = (store: Sql, { actor, key }: Address) =>
-  notify(store.schema, [topics.control(actor), key]);
+const announce = (queries: Sql, { actor, key }: Address) =>
+  notify(queries.schema, [topics.control(actor), key]);
 
 /** An actor can be paused before its first event. */
-export async function pauseActor(store: Sql, address: Address, now: number): Promise<void> {
+export async function pauseActor(queries: Sql, address: Address, now: number): Promise<void> {
   const { actor, key } = address;
-  await store.db
+  await queries.db
     .insertInto('actors')
     .values({
       actor,
@@ -38,7 +38,7 @@ export async function pauseActor(store: Sql, address: Address, now: number): Pro
         .columns(['actor', 'key'])
         .doUpdateSet((eb) => ({ hold: 'paused', version: eb('actors.version', '+', 1) })),
     )
-    .returning(announce(store, address).as('announced'))
+    .returning(announce(queries, address).as('announced'))
     .execute();
 }
 
@@ -47,11 +47,11 @@ export async function pauseActor(store: Sql, address: Address, now: number): Pro
  * becomes a dead letter. One that needs a turn is made due, in case the hint is lost.
  */
 export async function resumeActor(
-  store: Sql,
+  queries: Sql,
   address: Address,
   { skip = false } = {},
 ): Promise<boolean> {
-  const { at } = store;
+  const { at } = queries;
   const { actor, key } = address;
   const { rows } = await sql<{ refused: boolean }>`
     with held as (
@@ -73,7 +73,7 @@ export async function resumeActor(
       select ${randomUUID()}, 'inbox', 'SKIPPED', coalesce(error, ''), queue, key, sender, kind, id, body, meta
       from skipped
     )
-    select refused, ${announce(store, address)} from held`.execute(store.db);
+    select refused, ${announce(queries, address)} from held`.execute(queries.db);
   if (!rows[0]?.refused) return rows.length > 0;
   throw new ServerConnError(
     'NOTHING_TO_SKIP',
@@ -85,8 +85,8 @@ export async function resumeActor(
  * Removes the actor and all that waits for it. Entries are voided rather than deleted, so that the
  * host still answers whoever waits on them and writes their receipts. False if it did not exist.
  */
-export async function deleteActor(store: Sql, address: Address, now: number): Promise<boolean> {
-  const { at } = store;
+export async function deleteActor(queries: Sql, address: Address, now: number): Promise<boolean> {
+  const { at } = queries;
   const { actor, key } = address;
   const own = sql`actor = ${actor} and key = ${key}`;
   const { rows } = await sql<{ existed: boolean }>`
@@ -103,28 +103,28 @@ export async function deleteActor(store: Sql, address: Address, now: number): Pr
     ), undelayed as (delete from ${at('delayed')} using tombstone where ${own}),
     forgotten as (delete from ${at('history')} using tombstone where ${own})
     select exists (select from ${at('actors')} where ${own} and status in ('active', 'done')) as existed,
-      ${announce(store, address)}
-    from tombstone`.execute(store.db);
+      ${announce(queries, address)}
+    from tombstone`.execute(queries.db);
   return rows[0]!.existed;
 }
 
 /** Whether a `create` in this transaction would be the first. Rival transactions take turns. */
 export async function isFirstCreate(
-  store: Sql,
+  queries: Sql,
   transaction: Transaction,
   { actor, key }: Address,
   autoCreate: boolean,
 ): Promise<boolean> {
-  const { at } = store;
+  const { at } = queries;
   const creates = sql`queue = ${actor} and key = ${key} and (kind = 'create' or (kind = 'event' and ${autoCreate}))`;
-  const name = JSON.stringify([store.schema, actor, key]);
+  const name = JSON.stringify([queries.schema, actor, key]);
   await queryIn(
-    store,
+    queries,
     transaction,
     sql`select pg_advisory_xact_lock(hashtext('serverconn create'), hashtext(${name}))`,
   );
   const rivals = await queryIn(
-    store,
+    queries,
     transaction,
     sql`select from ${at('actors')} where actor = ${actor} and key = ${key} and status <> 'absent'
       union all select from ${at('inbox')} where ${creates}

@@ -16,21 +16,21 @@ const moveDue: HotQuery<{ key: string }> = (at) => sql`
 
 /** Moves some of the delayed sends that are due into the inbox, and returns their keys. */
 export async function releaseDelayed(
-  store: Sql,
+  queries: Sql,
   { actor, shards }: Share,
   now: number,
 ): Promise<string[]> {
-  return (await store.run(moveDue, [actor, pgArray('int4', shards), now])).map(({ key }) => key);
+  return (await queries.run(moveDue, [actor, pgArray('int4', shards), now])).map(({ key }) => key);
 }
 
 const earliest: HotQuery<{ due_at: number }> = (at) => sql`
   select due_at from ${at('delayed')} where ${inShare} order by due_at limit 1`;
 
 export async function nextDelayedAt(
-  store: Sql,
+  queries: Sql,
   { actor, shards }: Share,
 ): Promise<number | undefined> {
-  return (await store.run(earliest, [actor, pgArray('int4', shards)]))[0]?.due_at;
+  return (await queries.run(earliest, [actor, pgArray('int4', shards)]))[0]?.due_at;
 }
 
 export async function cancelDelayed(

@@ -31,9 +31,9 @@ const contains = (column: 'paths' | 'tags', names: readonly string[]) =>
 const nearbyPages = 10;
 
 /** In the order of their keys' bytes. However rare the filter, it reads few rows. */
-export async function listActors(store: Sql, filter: ActorFilter): Promise<ListedActor[]> {
+export async function listActors(queries: Sql, filter: ActorFilter): Promise<ListedActor[]> {
   const { actor, paths, tag, status, after = '', limit } = filter;
-  const actors = store.at('actors');
+  const actors = queries.at('actors');
   const ahead = sql`actor = ${actor} and key > ${after}`;
   const inState = sql`${paths ? contains('paths', paths) : sql`true`}
     and ${tag === undefined ? sql`true` : contains('tags', [tag])}`;
@@ -44,7 +44,7 @@ export async function listActors(store: Sql, filter: ActorFilter): Promise<Liste
       from (${candidates}) a
       where (status in ('active', 'done') or hold is not null) and ${inState} and ${inStatus}
       order by key limit ${limit}`;
-    return (await page.execute(store.db)).rows;
+    return (await page.execute(queries.db)).rows;
   };
 
   const held = sql`select * from ${actors} where ${ahead} and hold is not null`;
@@ -57,7 +57,7 @@ export async function listActors(store: Sql, filter: ActorFilter): Promise<Liste
 
   const byState = sql`
     select a.* from (
-      select * from (${occupiedStates(store.at, actor)}) samples
+      select * from (${occupiedStates(queries.at, actor)}) samples
       where ${inState} and status = coalesce(${status ?? null}, status)
     ) s cross join lateral (
       select * from ${actors} where ${ahead} and ${inOccupiedState} ${status ? sql`and hold is null` : sql``}

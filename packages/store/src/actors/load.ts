@@ -36,10 +36,10 @@ const actorsByKey: HotQuery<ActorRow & { n: number; hasInbox: boolean }> = (at) 
   ) a on true`;
 
 export async function loadActors(
-  store: Sql,
+  queries: Sql,
   addresses: readonly { actor: string; key: string }[],
 ): Promise<LoadedActor[]> {
-  const rows = await store.run(actorsByKey, [
+  const rows = await queries.run(actorsByKey, [
     pgArray(
       'text',
       addresses.map(({ actor }) => actor),

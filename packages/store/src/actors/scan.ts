@@ -23,9 +23,9 @@ const due: HotQuery<{ key: string; wake_at: number }> = (at) => sql`
   where ${inShare} and wake_at <= $4 and (wake_at, key) > ($5, $6) order by wake_at, key limit ${page}`;
 
 /** Pages of the keys whose timers are due. */
-export async function* dueKeys(store: Sql, share: Share, now: number): AsyncGenerator<string[]> {
+export async function* dueKeys(queries: Sql, share: Share, now: number): AsyncGenerator<string[]> {
   for (let last = { wake_at: -1, key: '' }; ;) {
-    const rows = await store.run(due, [...valuesOf(share), now, last.wake_at, last.key]);
+    const rows = await queries.run(due, [...valuesOf(share), now, last.wake_at, last.key]);
     yield rows.map(({ key }) => key);
     if (rows.length < pageSize) return;
     last = rows.at(-1)!;
@@ -36,20 +36,20 @@ const nextWake: HotQuery<{ at: number }> = (at) => sql`
   select wake_at as at from ${at('actors')} where ${inShare} and wake_at > $4 order by wake_at limit 1`;
 
 export async function nextWakeAt(
-  store: Sql,
+  queries: Sql,
   share: Share,
   after: number,
 ): Promise<number | undefined> {
-  return (await store.run(nextWake, [...valuesOf(share), after]))[0]?.at;
+  return (await queries.run(nextWake, [...valuesOf(share), after]))[0]?.at;
 }
 
 const busy: HotQuery<{ key: string }> = (at) => sql`
   select key from ${at('actors')} where ${inShare} and busy and key > $4 order by key limit ${page}`;
 
 /** Pages of the keys that have effects to run. */
-export async function* busyKeys(store: Sql, share: Share): AsyncGenerator<string[]> {
+export async function* busyKeys(queries: Sql, share: Share): AsyncGenerator<string[]> {
   for (let after = ''; ;) {
-    const keys = (await store.run(busy, [...valuesOf(share), after])).map(({ key }) => key);
+    const keys = (await queries.run(busy, [...valuesOf(share), after])).map(({ key }) => key);
     yield keys;
     if (keys.length < pageSize) return;
     after = keys.at(-1)!;

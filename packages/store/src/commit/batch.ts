@@ -94,22 +94,32 @@ export class Batch {
     return hints;
   }
 
-  statement(store: Sql, signature: Signature, channel: string, payload: string | null): Statement {
+  statement(
+    queries: Sql,
+    signature: Signature,
+    channel: string,
+    payload: string | null,
+  ): Statement {
     const names = this.#names;
     const shape = names.join();
     if (!commitQueries.has(shape)) commitQueries.set(shape, commitQuery(names));
     const arrays = names.flatMap((name) => arraysOf(name, this.#gathered[name]!.rows));
-    return store.statement(commitQueries.get(shape)!, [...signature, channel, payload, ...arrays]);
+    return queries.statement(commitQueries.get(shape)!, [
+      ...signature,
+      channel,
+      payload,
+      ...arrays,
+    ]);
   }
 
   /** After an abort: the positions of the units that caused it. */
-  async staleUnits(store: Sql, on: Queryable): Promise<Set<number>> {
+  async staleUnits(queries: Sql, on: Queryable): Promise<Set<number>> {
     const stale = new Set<number>();
     for (const name of this.#names) {
       const query = staleQueries[name];
       if (!query) continue;
       const { rows, units } = this.#gathered[name]!;
-      for (const { n_ } of await store.run(query, arraysOf(name, rows), on))
+      for (const { n_ } of await queries.run(query, arraysOf(name, rows), on))
         stale.add(units[n_ - 1]!);
     }
     return stale;

@@ -11,11 +11,11 @@ export type Transaction =
   | { query(text: string, values: unknown[]): Promise<{ rows: unknown[] }> };
 
 export async function queryIn<Row>(
-  store: Sql,
+  queries: Sql,
   transaction: Transaction,
   query: RawBuilder<Row>,
 ): Promise<Row[]> {
-  const { sql: text, parameters } = query.compile(store.db);
+  const { sql: text, parameters } = query.compile(queries.db);
   const handle = Object(transaction) as Transaction;
   if ('executeQuery' in handle) {
     const raw = CompiledQuery.raw(text, [...parameters]) as CompiledQuery<never>;
@@ -35,7 +35,7 @@ type Appendable = 'appended' | 'delayed' | 'posted';
 
 /** Only appends, to tables without a unique id, so that the writer never waits for the caller. */
 export async function appendIn<Name extends Appendable>(
-  store: Sql,
+  queries: Sql,
   transaction: Transaction,
   name: Name,
   row: NonNullable<Changes[Name]>[number],
@@ -46,11 +46,11 @@ export async function appendIn<Name extends Appendable>(
     ([column, type]) => sql`${fields[column]}::${sql.raw(type)} as ${sql.id(column)}`,
   );
   const at: Qualify = (table) =>
-    store.at(table === 'inbox' || table === 'outbox' ? `staged_${table}` : table);
+    queries.at(table === 'inbox' || table === 'outbox' ? `staged_${table}` : table);
   const write = part.write(at, sql`(select ${sql.join(values)}, 1 as n_) u`);
   await queryIn(
-    store,
+    queries,
     transaction,
-    sql`with written as (${write}) select ${notify(store.schema, part.hint!(fields))}`,
+    sql`with written as (${write}) select ${notify(queries.schema, part.hint!(fields))}`,
   );
 }

@@ -4,8 +4,8 @@ import { notify, topics } from '../hints.js';
 import { shardOf } from '../shards.js';
 
 /** Sends a dead letter on from where it stopped. False if there is none with this id. */
-export async function retryDeadLetter(store: Sql, id: string): Promise<boolean> {
-  const { db, at, schema } = store;
+export async function retryDeadLetter(queries: Sql, id: string): Promise<boolean> {
+  const { db, at, schema } = queries;
   const letter = await db
     .selectFrom('dead_letters')
     .select(['origin', 'place', 'key'])

@@ -14,7 +14,7 @@ const maxPageBytes = 8 * 1024 * 1024;
 
 const allOf = ({ db }: Sql) => db.selectFrom('dead_letters');
 
-function page(store: Sql, matching: ReturnType<typeof allOf>, limit: number) {
+function page(queries: Sql, matching: ReturnType<typeof allOf>, limit: number) {
   const size = sql`coalesce(octet_length(envelope), octet_length(entry_body), 0)`;
   const rows = matching
     .selectAll()
@@ -23,7 +23,7 @@ function page(store: Sql, matching: ReturnType<typeof allOf>, limit: number) {
     )
     .orderBy('seq')
     .limit(limit);
-  return store.db
+  return queries.db
     .selectFrom(rows.as('d'))
     .selectAll()
     .where('before', '<', maxPageBytes)
@@ -32,20 +32,20 @@ function page(store: Sql, matching: ReturnType<typeof allOf>, limit: number) {
 }
 
 /** One that is being retried is no longer a dead letter, unless it fails again. */
-const listed = (store: Sql) => allOf(store).where('retrying', '=', false);
+const listed = (queries: Sql) => allOf(queries).where('retrying', '=', false);
 
-export const readDeadLetter = (store: Sql, id: string): Promise<DeadLetterRow | undefined> =>
-  listed(store).selectAll().where('id', '=', id).executeTakeFirst();
+export const readDeadLetter = (queries: Sql, id: string): Promise<DeadLetterRow | undefined> =>
+  listed(queries).selectAll().where('id', '=', id).executeTakeFirst();
 
 /** Oldest first. A page of large ones may be shorter than the limit. `next` is the next page's `after`. */
 export async function listDeadLetters(
-  store: Sql,
+  queries: Sql,
   { reason, after = 0, limit }: DeadLetterFilter,
 ): Promise<{ rows: DeadLetterRow[]; next: number | undefined }> {
   const matching =
-    reason === undefined ? listed(store) : listed(store).where('reason', '=', reason);
+    reason === undefined ? listed(queries) : listed(queries).where('reason', '=', reason);
   const beyond = (seq: number) => matching.where('seq', '>', seq);
-  const rows = await page(store, beyond(after), limit);
+  const rows = await page(queries, beyond(after), limit);
   const last = rows.at(-1)?.seq;
   if (last === undefined) return { rows, next: undefined };
   const following = await beyond(last).select('seq').orderBy('seq').limit(1).executeTakeFirst();
@@ -54,15 +54,15 @@ export async function listDeadLetters(
 
 /** Envelopes to put before the routers again: retried ones, and those that lacked one of these routes. */
 export function lettersToRedeliver(
-  store: Sql,
+  queries: Sql,
   mailbox: string,
   routes: readonly string[],
   after: number,
 ): Promise<DeadLetterRow[]> {
-  const matching = allOf(store)
+  const matching = allOf(queries)
     .where('place', '=', mailbox)
     .where('seq', '>', after)
     .where(sql<boolean>`origin = 'ingress' and (retrying or reason = 'UNROUTED')`)
     .where(sql<boolean>`(retrying or route in (select unnest(${routes}::text[])))`);
-  return page(store, matching, 500);
+  return page(queries, matching, 500);
 }

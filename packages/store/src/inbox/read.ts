@@ -43,10 +43,10 @@ const oldestEntries: HotQuery<WaitingEntry & { n: number; last: number }> = (at)
 
 /** The oldest entries for each key. They are read again and again until a commit consumes them. */
 export async function readInboxes(
-  store: Sql,
+  queries: Sql,
   places: readonly { queue: string; key: string }[],
 ): Promise<InboxPage[]> {
-  const rows = await store.run(oldestEntries, [
+  const rows = await queries.run(oldestEntries, [
     pgArray(
       'text',
       places.map(({ queue }) => queue),

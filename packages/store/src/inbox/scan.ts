@@ -18,9 +18,9 @@ const keysAfter: HotQuery<{ key: string; held: boolean }> = (at) => sql`
   from keys where n > 0 and key is not null order by n`;
 
 /** Pages of the keys for which something waits, but for paused and suspended actors. */
-export async function* waitingKeys(store: Sql, queue: string): AsyncGenerator<string[]> {
+export async function* waitingKeys(queries: Sql, queue: string): AsyncGenerator<string[]> {
   for (let after = ''; ;) {
-    const rows = await store.run(keysAfter, [queue, after]);
+    const rows = await queries.run(keysAfter, [queue, after]);
     yield rows.filter(({ held }) => !held).map(({ key }) => key);
     if (rows.length < pageSize) return;
     after = rows.at(-1)!.key;

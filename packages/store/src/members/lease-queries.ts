@@ -40,21 +40,21 @@ const arrays = (leases: readonly Lease[]) => [
 
 /** Says what to keep rather than what to drop, so that a lease whose grant we never heard of goes too. */
 export async function releaseAllBut(
-  store: Sql,
+  queries: Sql,
   session: Session,
   holder: string,
   kept: readonly Lease[],
 ) {
-  const announcement = [channelOf(store.schema), encodeHints([[topics.members]])];
-  await store.run(release, [holder, ...arrays(kept), ...announcement], session);
+  const announcement = [channelOf(queries.schema), encodeHints([[topics.members]])];
+  await queries.run(release, [holder, ...arrays(kept), ...announcement], session);
 }
 
 /** Returns those that were free. */
 export function acquireLeases(
-  store: Sql,
+  queries: Sql,
   session: Session,
   holder: { id: string; term: number },
   wanted: readonly Lease[],
 ) {
-  return store.run(acquire, [holder.id, ...arrays(wanted), holder.term], session);
+  return queries.run(acquire, [holder.id, ...arrays(wanted), holder.term], session);
 }

@@ -35,7 +35,7 @@ export class Leases {
   #balancedGeneration = -1;
 
   constructor(
-    private readonly store: Sql,
+    private readonly queries: Sql,
     private readonly roster: Roster,
     private readonly jobs: Jobs,
     private readonly rebalanceSoon: () => void,
@@ -123,9 +123,9 @@ export class Leases {
       for (const shard of share)
         if (!held.has(shard) && !draining.has(shard)) missing.push({ resource, shard });
     }
-    await releaseAllBut(this.store, session, member.id, kept);
+    await releaseAllBut(this.queries, session, member.id, kept);
     const acquired =
-      missing.length > 0 ? await acquireLeases(this.store, session, member, missing) : [];
+      missing.length > 0 ? await acquireLeases(this.queries, session, member, missing) : [];
     this.#grant(acquired);
     if (acquired.length === missing.length) this.#balancedGeneration = generation;
   }

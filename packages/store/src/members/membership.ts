@@ -37,7 +37,7 @@ export class Membership {
   #next = awaitedSession();
 
   constructor(
-    private readonly store: Sql,
+    private readonly queries: Sql,
     private readonly jobs: Jobs,
     private readonly hints: Hints,
     private readonly onConnected: (evicted: boolean) => void,
@@ -67,14 +67,16 @@ export class Membership {
   }
 
   async connect(): Promise<void> {
-    const session = await this.store.database.connect();
+    const session = await this.queries.database.connect();
     let evicted: boolean;
     try {
       await session.seizeLock(this.#lockKey);
       const began = this.jobs.clock.now();
-      await session.listen(channelOf(this.store.schema), (payload) => this.hints.receive(payload));
+      await session.listen(channelOf(this.queries.schema), (payload) =>
+        this.hints.receive(payload),
+      );
       this.roundTripMs = this.jobs.clock.now() - began;
-      const [row] = await this.store.run(
+      const [row] = await this.queries.run(
         enter,
         [this.id, this.#lockKey, this.fence, this.term],
         session,

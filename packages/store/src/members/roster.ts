@@ -41,7 +41,7 @@ export class Roster {
   report: () => MemberReport | null = () => null;
 
   constructor(
-    private readonly store: Sql,
+    private readonly queries: Sql,
     private readonly id: string,
   ) {}
 
@@ -63,8 +63,8 @@ export class Roster {
   }
 
   async publish(session: Session, offers: Record<string, Offer>): Promise<void> {
-    const now = sql<number>`${this.store.at('now_ms')}()`;
-    const update = this.store.db
+    const now = sql<number>`${this.queries.at('now_ms')}()`;
+    const update = this.queries.db
       .updateTable('members')
       .set((eb) => ({
         offers: JSON.stringify(offers),
@@ -74,12 +74,12 @@ export class Roster {
       }))
       .where('id', '=', this.id)
       .returning(this.#announcement);
-    await this.store.runOn(session, update);
+    await this.queries.runOn(session, update);
   }
 
   /** False if this process has itself been evicted. */
   async refresh(session: Session, fence: number, now: number): Promise<boolean> {
-    const seen = await this.store.run(
+    const seen = await this.queries.run(
       heartbeat,
       [this.id, fence, JSON.stringify(this.report())],
       session,
@@ -99,15 +99,15 @@ export class Roster {
   }
 
   async leave(session: Session): Promise<void> {
-    const leave = this.store.db
+    const leave = this.queries.db
       .deleteFrom('members')
       .where('id', '=', this.id)
       .returning(this.#announcement);
-    await this.store.runOn(session, leave);
+    await this.queries.runOn(session, leave);
   }
 
   get #announcement() {
-    return notify(this.store.schema, [topics.members]).as('announced');
+    return notify(this.queries.schema, [topics.members]).as('announced');
   }
 
   #offersWork(id: string): boolean {
@@ -121,7 +121,7 @@ export class Roster {
       seen.every(({ id, revision }) => known.get(id)?.revision === revision)
     )
       return;
-    const read = this.store.db
+    const read = this.queries.db
       .selectFrom('members')
       .select(['id', 'revision', 'started_at as startedAt', sql<string>`offers::text`.as('offers')])
       .where(
@@ -129,7 +129,7 @@ export class Roster {
         'in',
         seen.map(({ id }) => id),
       );
-    const rows = await this.store.runOn(session, read);
+    const rows = await this.queries.runOn(session, read);
     this.#members = new Map(
       rows.map((row) => [row.id, { ...row, offers: JSON.parse(row.offers) as Member['offers'] }]),
     );
@@ -146,18 +146,18 @@ export class Roster {
         values: [lockKey],
       });
     }
-    const evict = this.store.db
+    const evict = this.queries.db
       .updateTable('members')
       .set((eb) => ({
         alive: false,
         fence: eb('fence', '+', 1),
         term: eb('term', '+', 1),
-        seen_at: sql`${this.store.at('now_ms')}()`,
+        seen_at: sql`${this.queries.at('now_ms')}()`,
       }))
       .where('id', '=', id)
       .where('fence', '=', fence)
       .returning(this.#announcement);
-    if ((await this.store.runOn(session, evict)).length === 0) return;
+    if ((await this.queries.runOn(session, evict)).length === 0) return;
     this.#members.delete(id);
     this.generation++;
   }
