@@ -30,7 +30,7 @@ export {
   resumeSuspended,
   type Share,
 } from './actors/scan.js';
-export type { ActorWrite, HistoryRow } from './actors/writes.js';
+export type { ActorAddress, ActorWrite, HistoryRow } from './actors/writes.js';
 export { measureBacklog, type Backlog } from './backlog.js';
 export { checkpointRow, loadCheckpoint } from './checkpoints.js';
 export { readClaims } from './claims.js';

@@ -1,5 +1,6 @@
 import { deferred, ServerConnError, type Clock, type Database, type Logger } from '#protocol';
 import { loadActors } from './actors/load.js';
+import type { ActorAddress } from './actors/writes.js';
 import { deleteExpired } from './cleanup.js';
 import { Writer } from './commit/writer.js';
 import { Sql } from './database/sql.js';
@@ -37,11 +38,11 @@ export class Store {
   #state: 'new' | 'opening' | 'open' | 'closed' = 'new';
   #closedBy: unknown;
 
-  readonly loadActor = batched((addresses: { actor: string; key: string }[]) =>
+  readonly loadActor = batched((addresses: ActorAddress[]) =>
     this.jobs.patiently(() => loadActors(this.sql, addresses)),
   );
   /** As `loadActor`, for a caller, who does not wait out a long outage. */
-  readonly readActor = batched((addresses: { actor: string; key: string }[]) =>
+  readonly readActor = batched((addresses: ActorAddress[]) =>
     this.query((sql) => loadActors(sql, addresses)),
   );
   readonly readInbox = batched((places: { queue: string; key: string }[]) =>

@@ -1,11 +1,8 @@
 import type { Outgoing } from '#protocol';
+import type { ActorAddress } from '#store';
 import type { EventObject, StateValue } from 'xstate';
 
-export interface ActorAddress {
-  /** The name under which its machine is registered. */
-  actor: string;
-  key: string;
-}
+export type { ActorAddress };
 
 /** What a step may do to the world. It is all recorded, and happens only if the step commits. */
 export interface Step<Services = unknown> {

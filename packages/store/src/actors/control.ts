@@ -5,7 +5,7 @@ import { queryIn, type Transaction } from '../commit/in-transaction.js';
 import type { Sql } from '../database/sql.js';
 import { notify, topics } from '../hints.js';
 import { shardOf } from '../shards.js';
-import type { Address } from './writes.js';
+import type { ActorAddress } from './writes.js';
 
 // An operator's changes. They need no host and no machine: each raises the row's version, which
 // fails any step that the host has under way, and then tells the host.
@@ -13,11 +13,11 @@ import type { Address } from './writes.js';
 /** No key is written a thousand times a millisecond, so a new row starts above any earlier one. */
 export const firstVersion = (now: number) => Math.floor(now) * 1000 + 1;
 
-const announce = (queries: Sql, { actor, key }: Address) =>
+const announce = (queries: Sql, { actor, key }: ActorAddress) =>
   notify(queries.schema, [topics.control(actor), key]);
 
 /** An actor can be paused before its first event. */
-export async function pauseActor(queries: Sql, address: Address, now: number): Promise<void> {
+export async function pauseActor(queries: Sql, address: ActorAddress, now: number): Promise<void> {
   const { actor, key } = address;
   await queries.db
     .insertInto('actors')
@@ -48,7 +48,7 @@ export async function pauseActor(queries: Sql, address: Address, now: number): P
  */
 export async function resumeActor(
   queries: Sql,
-  address: Address,
+  address: ActorAddress,
   { skip = false } = {},
 ): Promise<boolean> {
   const { at } = queries;
@@ -85,7 +85,11 @@ export async function resumeActor(
  * Removes the actor and all that waits for it. Entries are voided rather than deleted, so that the
  * host still answers whoever waits on them and writes their receipts. False if it did not exist.
  */
-export async function deleteActor(queries: Sql, address: Address, now: number): Promise<boolean> {
+export async function deleteActor(
+  queries: Sql,
+  address: ActorAddress,
+  now: number,
+): Promise<boolean> {
   const { at } = queries;
   const { actor, key } = address;
   const own = sql`actor = ${actor} and key = ${key}`;
@@ -112,7 +116,7 @@ export async function deleteActor(queries: Sql, address: Address, now: number): 
 export async function isFirstCreate(
   queries: Sql,
   transaction: Transaction,
-  { actor, key }: Address,
+  { actor, key }: ActorAddress,
   autoCreate: boolean,
 ): Promise<boolean> {
   const { at } = queries;

@@ -6,13 +6,14 @@ import { waitingRows } from '../inbox/writes.js';
 import type { RuntimeTables } from '../schema/runtime-tables.js';
 import type { ActorRow } from './load.js';
 
-export interface Address {
+export interface ActorAddress {
+  /** The name under which its machine is registered. */
   actor: string;
   key: string;
 }
 
 /** `paths` and `tags` are JSON. They and `state` stay as they are where null. */
-export type ActorWrite = Address &
+export type ActorWrite = ActorAddress &
   ActorRow & {
     shard: number;
     paths: string | null;
@@ -77,7 +78,9 @@ export const changedActors = part<ActorWrite>({
 const inboxIsEmpty = (at: Qualify) => sql`not exists (${waitingRows(at, sql`u.actor`)})`;
 
 /** The commonest write: only the snapshot has changed, by events that skipped an empty inbox. */
-export const snapshots = part<Address & { version: number; snapshot: string; updatedAt: number }>({
+export const snapshots = part<
+  ActorAddress & { version: number; snapshot: string; updatedAt: number }
+>({
   columns: { actor: 'text', key: 'text', version: 'int8', snapshot: 'text', updatedAt: 'int8' },
   write: (at, rows) => sql`
     update ${at('actors')} t set version = u.version, snapshot = u.snapshot, updated_at = u."updatedAt"
@@ -86,7 +89,7 @@ export const snapshots = part<Address & { version: number; snapshot: string; upd
   stale: (at) => sql`${overtaken(at)} or not ${inboxIsEmpty(at)}`,
 });
 
-export type HistoryRow = Omit<RuntimeTables['history'], keyof Address>;
+export type HistoryRow = Omit<RuntimeTables['history'], keyof ActorAddress>;
 
 export const history = part<RuntimeTables['history']>({
   columns: {
@@ -105,7 +108,7 @@ export const history = part<RuntimeTables['history']>({
       state = excluded.state, accepted = excluded.accepted, event = excluded.event`,
 });
 
-export const trimmedHistory = part<Address & { upTo: number }>({
+export const trimmedHistory = part<ActorAddress & { upTo: number }>({
   columns: { actor: 'text', key: 'text', upTo: 'int8' },
   write: (at, rows) => sql`
     delete from ${at('history')} t
@@ -113,7 +116,7 @@ export const trimmedHistory = part<Address & { upTo: number }>({
 });
 
 export const delayed = part<
-  Address & { shard: number; id: string | null; body: string; dueAt: number }
+  ActorAddress & { shard: number; id: string | null; body: string; dueAt: number }
 >({
   columns: { actor: 'text', key: 'text', shard: 'int4', id: 'text', body: 'text', dueAt: 'int8' },
   write: (at, rows) => sql`

@@ -1,6 +1,6 @@
 import { sql, type RawBuilder } from 'kysely';
 import { inOccupiedState, occupiedStates, shape } from '../actors/occupied-states.js';
-import type { Address } from '../actors/writes.js';
+import type { ActorAddress } from '../actors/writes.js';
 import type { Sql } from '../database/sql.js';
 import type { Hold } from '../schema/runtime-tables.js';
 
@@ -39,7 +39,7 @@ export async function countByState(
   return rows;
 }
 
-export const readActor = ({ db }: Sql, address: Address) =>
+export const readActor = ({ db }: Sql, address: ActorAddress) =>
   db
     .selectFrom('actors')
     .select(['status', 'hold', 'error', 'skippable', 'snapshot', 'ledger'])
@@ -53,7 +53,7 @@ const maxBodyBytes = 64 * 1024;
 const smallBody = sql<string | null>`case when octet_length(body) <= ${maxBodyBytes} then body end`;
 
 /** The oldest entries of an actor's inbox, and how many there are, up to `most`. */
-export async function readWaiting({ db }: Sql, { actor, key }: Address, most: number) {
+export async function readWaiting({ db }: Sql, { actor, key }: ActorAddress, most: number) {
   const waiting = db
     .selectFrom('inbox')
     .where((eb) => eb.and({ queue: actor, key }))
@@ -71,7 +71,7 @@ export async function readWaiting({ db }: Sql, { actor, key }: Address, most: nu
   return { entries, count };
 }
 
-export const readDelayed = ({ db }: Sql, { actor, key }: Address) =>
+export const readDelayed = ({ db }: Sql, { actor, key }: ActorAddress) =>
   db
     .selectFrom('delayed')
     .select(['due_at as dueAt', smallBody.as('body')])
@@ -81,7 +81,7 @@ export const readDelayed = ({ db }: Sql, { actor, key }: Address) =>
     .execute();
 
 /** No index finds an actor's dead letters, so only the newest `among` of all are searched. */
-export const readLettersFor = ({ db }: Sql, { actor, key }: Address, among: number) =>
+export const readLettersFor = ({ db }: Sql, { actor, key }: ActorAddress, among: number) =>
   db
     .selectFrom(
       db
