@@ -19,6 +19,8 @@ const sharedTickMs = 700;
 const loneTickMs = 30_000;
 const sweepMs = 30_000;
 const cleanupMs = 10 * 60_000;
+/** Sooner than the period, or a process that is often restarted would never clean up. */
+const firstRunMs = 30_000;
 /** How long a caller's read waits for a database that is down. */
 const readPatienceMs = 10_000;
 
@@ -153,7 +155,7 @@ export class Store {
       await work();
       job.triggerAt(this.clock.now() + everyMs);
     });
-    job.triggerAt(this.clock.now() + sweepMs);
+    job.triggerAt(this.clock.now() + Math.min(everyMs, firstRunMs));
   }
 
   #tickSoon(): void {
