@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { types } from 'node:util';
 import { create, fromBinary, toBinary } from '@bufbuild/protobuf';
 import type {
   DescField,
@@ -13,6 +14,7 @@ import {
   AnySchema,
   isWrapperDesc,
   StructSchema,
+  ValueSchema,
   type Any,
 } from '@bufbuild/protobuf/wkt';
 import { messageOf, quote, ServerConnError } from './errors.js';
@@ -41,6 +43,8 @@ function checkFields(schema: DescMessage, message: unknown, place = 'it'): void 
   if (Array.isArray(message)) throw new Error(`${place} must be an object, not a list`);
   if (isThenable(message))
     throw new Error(`${place} is a promise. Await it first, or in a machine, invoke it`);
+  if (types.isDate(message))
+    throw new Error(`${place} is a Date. For a Timestamp, use timestampFromDate`);
   for (const name in message) {
     if (name.startsWith('$')) continue;
     const member = named(schema.members, name, place);
@@ -62,20 +66,27 @@ function named<Member extends { localName: string }>(
   throw new Error(`${place} has no field ${quote(name)}, only: ${names}`);
 }
 
-function checkChoice(oneof: DescOneof, given: { case?: string; value?: unknown }): void {
+function checkChoice(oneof: DescOneof, given: { case?: string | null; value?: unknown }): void {
   const place = quote(oneof.localName);
-  if (given.case !== undefined)
-    return checkInner(named(oneof.fields, given.case, place), given.value);
-  if (Object.keys(given).some((key) => key !== 'case' && key !== 'value'))
+  if (given.case != null) return checkInner(named(oneof.fields, given.case, place), given.value);
+  if (typeof given !== 'object' || Object.values(given).some((value) => value != null))
     throw new Error(`${place} is a oneof, and must be given as { case, value }`);
 }
 
-function checkInner({ message: schema, fieldKind, localName }: DescField, value: unknown): void {
-  // These two kinds are given as plain values.
-  if (!schema || isWrapperDesc(schema) || schema.typeName === StructSchema.typeName) return;
+function checkInner(field: DescField, value: unknown): void {
+  const { message: schema, fieldKind, localName } = field;
+  if (fieldKind === 'map' && types.isMap(value))
+    throw new Error(`${quote(localName)} is a Map. Pass it through Object.fromEntries`);
+  if (!schema || takesPlainValue(field, schema)) return;
   const messages = fieldKind === 'message' ? [value] : Object.values(value as object);
   for (const message of messages) checkFields(schema, message, quote(localName));
 }
+
+/** Where protobuf-es takes JSON for a Struct, or a scalar for its wrapper. */
+const takesPlainValue = ({ parent, fieldKind, oneof }: DescField, schema: DescMessage) =>
+  schema.typeName === StructSchema.typeName
+    ? parent.typeName !== ValueSchema.typeName
+    : isWrapperDesc(schema) && fieldKind === 'message' && !oneof;
 
 /** An absent body is the empty message. */
 export function unpackBody(schema: DescMessage, body: Any | undefined): Message {
