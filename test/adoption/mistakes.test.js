@@ -1,4 +1,4 @@
-import { assign, createActor, createMachine } from 'xstate';
+import { assign, createActor, createMachine, setup } from 'xstate';
 import {
   createRuntime,
   durable,
@@ -129,7 +129,7 @@ test('a token keeps the newline of its file, which is harmless', async () => {
 describeOnPostgres('a database URL', () => {
   test('has white space around it, which is harmless', async () => {
     const runtime = await startRuntime({ ...freshStorage(), database: ` ${databaseUrl} \r\n` });
-    expect((await runtime.health()).ready).toBe(true);
+    expect((await runtime.deadLetters.list()).items).toEqual([]);
   });
 });
 
@@ -194,6 +194,14 @@ test('a machine sends to an actor that is not registered', async () => {
   await expectExplained(() => newRuntime({ actors }), /"shop".*"ordr".*\(shop\)/, /Add it/);
   // A process that takes no steps may list only the actors that it uses.
   expect(newRuntime({ actors, host: false }).actors.shop).toBeDefined();
+});
+
+test('a shared setup has a sendToActor that this deployment replaces', () => {
+  const actions = { tell: sendToActor('order', 'a', { type: 'pay' }) };
+  const shop = setup({ actions }).createMachine({});
+  expect(() => newRuntime({ actors: { shop } })).toThrow(/"order"/);
+  const alone = shop.provide({ actions: { tell() {} } });
+  expect(newRuntime({ actors: { alone } }).actors.alone).toBeDefined();
 });
 
 test('routes are given without a connection', async () => {

@@ -166,9 +166,12 @@ test("a committed snapshot answers as XState's does, and has the output", async 
 test('health gives the age of a backlog', async () => {
   const runtime = await startRuntime({ actors: { counter }, host: false });
   await runtime.actors.counter.get('a').send({ type: 'add', n: 1 });
-  const inbox = async () => (await runtime.health()).backlog?.inbox;
-  await until(async () => (await inbox())?.oldestAgeMs > 50);
-  expect((await inbox()).count).toBe(1);
+  // A probe that is slow gives no backlog.
+  const { count } = await until(async () => {
+    const inbox = (await runtime.health()).backlog?.inbox;
+    return inbox?.oldestAgeMs > 50 && inbox;
+  });
+  expect(count).toBe(1);
 });
 
 describe('fromRuntime', () => {

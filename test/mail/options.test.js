@@ -145,7 +145,8 @@ test("an idempotent method's answer is replayed for replayTtlMs, and no longer",
   let runs = 0;
   await join('server', {
     clock,
-    connection: { replayTtlMs: 40_000, pingTimeoutMs: 600_000 },
+    // The skip must not time out a confirmation that is still on its way.
+    connection: { replayTtlMs: 40_000, pingTimeoutMs: 600_000, sendTimeoutMs: 600_000 },
     routes: [handle(peek, () => ({ data: Uint8Array.of(++runs) }))],
   });
   const client = await join('client');
