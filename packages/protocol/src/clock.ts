@@ -28,6 +28,22 @@ export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Prom
   });
 }
 
+const listenersByWork = new WeakMap<Promise<unknown>, Set<() => void>>();
+
+/** Who is called when the work settles. A listener can leave this set, as it cannot leave a `then`. */
+function listenersOf(work: Promise<unknown>): Set<() => void> {
+  const known = listenersByWork.get(work);
+  if (known) return known;
+  const listeners = new Set<() => void>();
+  const settled = () => {
+    listenersByWork.delete(work);
+    for (const listener of listeners) listener();
+  };
+  listenersByWork.set(work, listeners);
+  work.then(settled, settled);
+  return listeners;
+}
+
 /** Resolves when the work has settled, the time is up, or the signal aborts. */
 export async function waitAtMost(
   clock: Clock,
@@ -39,7 +55,8 @@ export async function waitAtMost(
   const end = () => over.abort();
   if (signal?.aborted) end();
   signal?.addEventListener('abort', end);
-  Promise.resolve(work).then(end, end);
+  const listeners = listenersOf(work ?? Promise.resolve()).add(end);
   await sleep(clock, timeoutMs, over.signal);
+  listeners.delete(end);
   signal?.removeEventListener('abort', end);
 }
