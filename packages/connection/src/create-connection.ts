@@ -1,6 +1,5 @@
 import { waitFor } from 'xstate';
-import { decodeEnvelope, messageOf, ServerConnError } from '#protocol';
-import { stoppedError } from './calls/call-errors.js';
+import { decodeEnvelope, messageOf, ServerConnError, stoppedError } from '#protocol';
 import type { Connection, ConnectionActor, ConnectionDependencies } from './contract.js';
 import { createEnvironment } from './environment.js';
 import { assemble } from './lifecycle/assemble.js';

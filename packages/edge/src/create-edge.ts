@@ -1,4 +1,4 @@
-import { ServerConnError, type MailboxPresence } from '#protocol';
+import { ServerConnError, type Presence } from '#protocol';
 import type { Serving } from './grpc/serve.js';
 import { parseEdgeOptions, type EdgeOptions } from './options.js';
 
@@ -13,7 +13,7 @@ export interface Edge extends AsyncDisposable {
   /** Ends its links and pulls, and closes its connections to the database. */
   stop(): Promise<void>;
   /** The mailboxes that have a link to any edge of this database: all, or of those named. */
-  presence(mailboxes?: readonly string[]): Promise<MailboxPresence[]>;
+  presence(mailboxes?: readonly string[]): Promise<Presence[]>;
 }
 
 /** Makes an edge. It checks its options at once, and does no I/O until `start`. */

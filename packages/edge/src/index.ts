@@ -1,4 +1,4 @@
-export { ServerConnError, StatusError, type MailboxPresence } from '#protocol';
+export { ServerConnError, StatusError, type Presence } from '#protocol';
 export type { Auth, Credentials, Grant, SendTo } from './auth/auth.js';
 export { jwtAuth, signToken, type JwtAuthOptions, type TokenOptions } from './auth/jwt-auth.js';
 export { mtlsAuth } from './auth/mtls-auth.js';

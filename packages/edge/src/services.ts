@@ -1,11 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import {
-  checkName,
-  mailboxProblem,
-  systemClock,
-  waitAtMost,
-  type MailboxPresence,
-} from '#protocol';
+import { checkName, mailboxProblem, systemClock, waitAtMost, type Presence } from '#protocol';
 import { MailboxStore, migrate, openDatabase, Sql, totalBacklog } from '#store';
 import type { EdgeContext } from './context.js';
 import { LinkService } from './link/link-service.js';
@@ -21,7 +15,7 @@ export interface Services {
   link: LinkService;
   monitor: Monitor;
   backlog(): ReturnType<typeof totalBacklog>;
-  presence(mailboxes?: readonly string[]): Promise<MailboxPresence[]>;
+  presence(mailboxes?: readonly string[]): Promise<Presence[]>;
   /** Ends the links and the waiting pulls, lets `drain` finish, and closes the database. */
   stop(drain?: () => Promise<void>): Promise<void>;
 }

@@ -20,6 +20,9 @@ export class ServerConnError extends Error {
   }
 }
 
+export const stoppedError = (outcome: Outcome = 'not-applied') =>
+  new ServerConnError('STOPPED', 'The runtime has stopped.', { outcome });
+
 /** The caller stopped waiting. The work may have been done. */
 export class RequestTimeoutError extends ServerConnError {
   override name = 'RequestTimeoutError';

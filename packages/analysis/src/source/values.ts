@@ -1,4 +1,5 @@
 import { ts } from 'ts-morph';
+import { groupBy } from '#protocol';
 import { signaturesOf } from './library.js';
 import type { Source } from './project.js';
 
@@ -30,15 +31,6 @@ function resultsOf(node: ts.Node): ts.Node[] {
   return results;
 }
 
-function groupByKey<Key>(entries: [Key, ts.Node][]): Map<Key, ts.Node[]> {
-  const groups = new Map<Key, ts.Node[]>();
-  for (const [key, node] of entries) {
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key)!.push(node);
-  }
-  return groups;
-}
-
 /** An array's element has no name, and nor has a property whose key is not known. */
 type Member = [name: string | undefined, value: ts.Node];
 
@@ -46,7 +38,7 @@ type Member = [name: string | undefined, value: ts.Node];
 export class Values {
   readonly #checker: ts.TypeChecker;
   /** By declaration: what is assigned to it, or passed for it. */
-  readonly #given: Map<ts.Node, ts.Node[]>;
+  readonly #given: Map<ts.Node, [declaration: ts.Node, value: ts.Node][]>;
   readonly #origins = new Map<ts.Node, ts.Node[]>();
 
   /** With `parameters`, a parameter holds the arguments of all its callers at once. */
@@ -70,7 +62,7 @@ export class Values {
           return argument ? [[parameter, argument]] : [];
         }),
     );
-    this.#given = groupByKey([...assigned, ...passed]);
+    this.#given = groupBy([...assigned, ...passed], ([declaration]) => declaration);
   }
 
   /** The ends of the trail: literals, functions, library calls, and whatever leads no further. */
@@ -178,7 +170,7 @@ export class Values {
     if (ts.isFunctionLike(declaration)) return 'body' in declaration ? [declaration] : [];
     if (ts.isShorthandPropertyAssignment(declaration)) return [declaration.name];
     if (ts.isExportAssignment(declaration)) return [declaration.expression];
-    const given = this.#given.get(declaration) ?? [];
+    const given = this.#given.get(declaration)?.map(([, value]) => value) ?? [];
     if (ts.isBindingElement(declaration)) {
       const key = this.#keyOf(declaration.propertyName ?? (declaration.name as ts.Identifier));
       const objects = key === undefined ? [] : this.#heldBy(declaration.parent.parent);

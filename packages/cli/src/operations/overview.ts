@@ -1,3 +1,4 @@
+import { parseQueueName } from '#protocol';
 import { inspection, listActors, topics, type MemberReport } from '#store';
 import { mostCounted } from '../format.js';
 import type { Context } from './context.js';
@@ -29,11 +30,8 @@ export async function liveProcesses({ sql, self }: Context) {
   return { now, processes, serving };
 }
 
-function describeQueue({ table, name }: inspection.QueueBacklog) {
-  if (table === 'outbox') return { kind: 'outbox' as const, name };
-  const [, kind, target] = /^@(route|live):[^#]*#(.*)$/s.exec(name) ?? [];
-  return { kind: (kind ?? 'actor') as 'route' | 'live' | 'actor', name: target ?? name };
-}
+const describeQueue = ({ table, name }: inspection.QueueBacklog) =>
+  table === 'outbox' ? { kind: 'outbox' as const, name } : parseQueueName(name);
 
 export async function overview(context: Context) {
   const { sql } = context;

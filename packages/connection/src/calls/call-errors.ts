@@ -5,8 +5,6 @@ const outcomeOf = (sent: boolean) => (sent ? 'unknown' : 'not-applied');
 const fateOf = (sent: boolean) =>
   sent ? 'The message may have arrived: retry only with the same key.' : 'Nothing was sent.';
 
-export const stoppedError = () => new ServerConnError('STOPPED', 'The runtime was stopped.');
-
 export const closedError = (cause: ServerConnError, sent: boolean) =>
   new ServerConnError(cause.code, `${cause.message} ${fateOf(sent)}`, {
     cause,

@@ -1,6 +1,12 @@
-import { quote, type Outbox, type OutboxItem, type Refusal, type Transport } from '#protocol';
+import {
+  groupBy,
+  quote,
+  type Outbox,
+  type OutboxItem,
+  type Refusal,
+  type Transport,
+} from '#protocol';
 import { persist, reportFailure, type Environment } from '../environment.js';
-import { groupBy } from '../primitives/group-by.js';
 import { asEdgeError, EdgeError } from '../transport/edge-error.js';
 import type { Lanes } from './lanes.js';
 

@@ -1,6 +1,5 @@
 import { assign, enqueueActions, sendTo, setup, type AnyActorLogic } from 'xstate';
-import { backoffMs, messageOf, ServerConnError } from '#protocol';
-import { stoppedError } from '../calls/call-errors.js';
+import { backoffMs, messageOf, ServerConnError, stoppedError } from '#protocol';
 import type { ConnectionStatus } from '../contract.js';
 import type { Environment } from '../environment.js';
 import type { ConnectionSettings } from '../options.js';

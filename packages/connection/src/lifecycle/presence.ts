@@ -1,6 +1,6 @@
 import { waitFor, type AnyActorRef, type AnyMachineSnapshot } from 'xstate';
-import { checkName, mailboxProblem, type Presence, type Transport } from '#protocol';
-import { abortedError, closedError, stoppedError } from '../calls/call-errors.js';
+import { checkName, mailboxProblem, stoppedError, type Presence, type Transport } from '#protocol';
+import { abortedError, closedError } from '../calls/call-errors.js';
 import type { Environment } from '../environment.js';
 import { within } from '../transport/within.js';
 

@@ -1,5 +1,6 @@
 import {
   atOnce,
+  groupBy,
   hasExpired,
   heartbeat,
   identityOf,
@@ -11,7 +12,6 @@ import {
 import type { Envelope, Incoming } from '#protocol';
 import { durableCorrelationPrefix } from '../contract.js';
 import type { Environment } from '../environment.js';
-import { groupBy } from '../primitives/group-by.js';
 import { Sealed } from '../primitives/sealed.js';
 import { rejection } from './rejection.js';
 import type { RouteTable } from './route-table.js';

@@ -2,8 +2,9 @@ import { toBinary, create, type MessageInitShape } from '@bufbuild/protobuf';
 import {
   AckUpToRequestSchema,
   decodeEnvelope,
-  EnvelopeSchema,
   envelopeRefusals,
+  EnvelopeSchema,
+  groupBy,
   maxEnvelopeBytes,
   PullRequestSchema,
   SendRequestSchema,
@@ -20,7 +21,6 @@ import type {
 } from '#protocol';
 import type { Environment } from '../environment.js';
 import type { MailboxClient } from '../options.js';
-import { groupBy } from '../primitives/group-by.js';
 import { Slots } from '../primitives/slots.js';
 import { fetchHeaders, fetchToken, type Headers } from './credentials.js';
 import {

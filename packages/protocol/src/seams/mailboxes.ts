@@ -42,12 +42,3 @@ export interface Mailboxes {
   /** Begin it before the read that finds nothing, or an arrival between the two is missed. */
   wait(address: string, cursor: number): Waiter;
 }
-
-/** A mailbox that has a link to some edge. */
-export interface MailboxPresence {
-  mailbox: string;
-  /** Its linked processes. */
-  instances: number;
-  /** Those of them that take events and requests. */
-  enabledInstances: number;
-}

@@ -21,6 +21,7 @@ export interface Presence {
   mailbox: string;
   /** Its connected processes. */
   instances: number;
+  /** Those of them that take events and requests. */
   enabledInstances: number;
 }
 

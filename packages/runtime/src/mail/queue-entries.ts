@@ -1,17 +1,16 @@
 import type { Route } from '#connection';
 import { toBase64 } from '#durable';
-import { identityOf, isRequest, type Incoming } from '#protocol';
+import { identityOf, isRequest, queueName, type Incoming } from '#protocol';
 import { digest, receiptId, type Entry } from '#store';
 
-const routeQueue = (mailbox: string, { method }: Route) => `@route:${mailbox}#${method.name}`;
-const liveQueue = (mailbox: string, systemId: string) => `@live:${mailbox}#${systemId}`;
+const routeQueue = (mailbox: string, { method }: Route) => queueName('route', mailbox, method.name);
 
 /** The inbox queues in which a route's mail waits. A durable actor has its own. */
 export function queuesOf(mailbox: string, route: Route): string[] {
   if (route.kind === 'actor') return [];
   return [
     routeQueue(mailbox, route),
-    ...(route.kind === 'live' ? [liveQueue(mailbox, route.systemId)] : []),
+    ...(route.kind === 'live' ? [queueName('live', mailbox, route.systemId)] : []),
   ];
 }
 
@@ -38,6 +37,6 @@ export function queueEntryFor(mailbox: string, route: Route, { envelope, bytes }
   }
   const event = { ...common, kind: 'event', id: receiptId(identityOf(envelope)) };
   return route.kind === 'live'
-    ? { ...event, queue: liveQueue(mailbox, route.systemId), key: 'all' }
+    ? { ...event, queue: queueName('live', mailbox, route.systemId), key: 'all' }
     : { ...event, key: sender };
 }

@@ -115,8 +115,9 @@ export class Queue implements Resource {
     const commits: Promise<void>[] = [];
     try {
       for (const entry of entries) {
-        const repeated =
-          entry.id !== null && seen.size === seen.add(`${entry.sender}\0${entry.id}`).size;
+        const identity = `${entry.sender}\0${entry.id}`;
+        const repeated = entry.id !== null && seen.has(identity);
+        if (entry.id !== null) seen.add(identity);
         const changes = entry.duplicate || repeated ? {} : await this.#serve(entry);
         if (!changes) break;
         const committed = store.writer.commit({ ...changes, consumed: [entry] });

@@ -137,6 +137,30 @@ test('a reader that a commit wakes gets the same pages as the table gives', asyn
   expect((await read(one, 'a', fresh[0].nextCursor)).ids).toEqual(['by another edge', 'last']);
 });
 
+test('readers miss nothing while two edges append and ack at once', async () => {
+  const { one, two } = await setUp();
+  const idsOf = (edge) => Array.from({ length: 60 }, (_, n) => `${edge} ${n}`);
+  const write = async (store, edge) => {
+    for (const id of idsOf(edge)) await store.append([mail('a', id), mail('b', id)]);
+  };
+  const follow = async (store, address) => {
+    const seen: string[] = [];
+    for (let cursor = 0; seen.length < 120;) {
+      const { arrived, cancel } = store.wait(address, cursor);
+      const { ids, next } = await read(store, address, cursor);
+      seen.push(...ids);
+      cursor = next;
+      if (ids.length === 0) await arrived;
+      else if (seen.length % 5 === 0) await store.ack(address, cursor);
+      cancel();
+    }
+    return ['one', 'two'].map((edge) => seen.filter((id) => id.startsWith(edge)));
+  };
+  const followed = Promise.all([follow(one, 'a'), follow(two, 'b')]);
+  await Promise.all([write(one, 'one'), write(two, 'two')]);
+  for (const seen of await followed) expect(seen).toEqual([idsOf('one'), idsOf('two')]);
+});
+
 test('the sweep finds mail whose notice was lost', async () => {
   const { sql, one, advance } = await setUp();
   const { arrived } = one.wait('a', 0);

@@ -8,7 +8,7 @@ import { commitExchange, type BacklogLimits } from './exchange.js';
 import { expire } from './expire.js';
 import type { FreshMail } from './fresh-mail.js';
 import { Notices } from './notices.js';
-import { Presence } from './presence.js';
+import { PresenceTable } from './presence.js';
 import { findMail, readPages, type Position } from './read.js';
 import { Waiters } from './waiters.js';
 
@@ -35,7 +35,7 @@ interface Write {
 
 /** One edge's access to the mailboxes. */
 export class MailboxStore implements Mailboxes {
-  readonly presence: Presence;
+  readonly presence: PresenceTable;
   readonly #session: EdgeSession;
   readonly #notices: Notices;
   readonly #waiters = new Waiters();
@@ -60,7 +60,7 @@ export class MailboxStore implements Mailboxes {
     private readonly options: MailboxStoreOptions,
   ) {
     this.#notices = new Notices(store.schema);
-    this.presence = new Presence(store, this.#notices, () => this.#session.current);
+    this.presence = new PresenceTable(store, this.#notices, () => this.#session.current);
     this.#session = new EdgeSession(options.clock, options.logger, {
       open: () => this.#open(),
       onAvailable: (available) => {

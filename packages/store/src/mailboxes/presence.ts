@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { mailboxOf, type MailboxPresence, type Session } from '#protocol';
+import { mailboxOf, type Presence, type Session } from '#protocol';
 import { sql } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
@@ -62,7 +62,7 @@ const recentEdges: HotQuery<{ id: number }> = (at) =>
   sql`select id from ${at('edges')} where seen_at >= ${at('now_ms')}() - ${sql.lit(silentForMs)}`;
 
 const counts =
-  (filter: string): HotQuery<MailboxPresence> =>
+  (filter: string): HotQuery<Presence> =>
   (at) => sql`
     select mailbox, count(*) as instances, count(*) filter (where enabled) as "enabledInstances"
     from ${at('links')} where edge = any($1::int8[]) ${sql.raw(filter)} group by mailbox order by mailbox`;
@@ -73,7 +73,7 @@ const countSome = counts('and mailbox = any($2::text[])');
  * Which reply addresses are linked to which edge. Each connection writes all of them afresh under
  * a new id, so the cure for any failed write is to end the connection.
  */
-export class Presence {
+export class PresenceTable {
   /** By reply address. */
   readonly #linked = new Map<string, { enabled: boolean; written: boolean }>();
   readonly #ids = new WeakMap<Session, number>();
@@ -83,7 +83,7 @@ export class Presence {
     return [];
   });
   /** Shared, so that many questions cannot hold up the mail on the same connection. */
-  readonly #questions = new Batcher<Names, MailboxPresence[]>(5000, async (asked) => {
+  readonly #questions = new Batcher<Names, Presence[]>(5000, async (asked) => {
     const found = await this.#find(
       asked.every((names) => names !== undefined) ? asked.flat() : undefined,
     );
@@ -109,11 +109,11 @@ export class Presence {
   }
 
   /** The linked mailboxes, of those named or of all. */
-  list(mailboxes?: readonly string[]): Promise<MailboxPresence[]> {
+  list(mailboxes?: readonly string[]): Promise<Presence[]> {
     return this.#questions.add(mailboxes, mailboxes?.length || 1);
   }
 
-  async #find(mailboxes: Names): Promise<MailboxPresence[]> {
+  async #find(mailboxes: Names): Promise<Presence[]> {
     const session = await this.session();
     const ids = (await this.store.run(recentEdges, [], session)).map(({ id }) => id);
     const dead = new Set(await session.freeLocks(ids));

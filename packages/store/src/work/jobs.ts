@@ -1,12 +1,11 @@
-import { backoffMs, messageOf, ServerConnError, sleep, type Clock, type Logger } from '#protocol';
+import { backoffMs, messageOf, sleep, stoppedError, type Clock, type Logger } from '#protocol';
 import { setMaxListeners } from 'node:events';
 import { isTransient } from '../database/errors.js';
 
 const outageBackoff = { retryBaseMs: 25, retryMaxMs: 1000 };
 const failureBackoff = { retryBaseMs: 200, retryMaxMs: 30_000 };
 
-export const stoppedError = (outcome: 'not-applied' | 'unknown' = 'not-applied') =>
-  new ServerConnError('STOPPED', 'The runtime has stopped.', { outcome });
+export { stoppedError };
 
 /** Background work that never overlaps itself. */
 export interface Job {
