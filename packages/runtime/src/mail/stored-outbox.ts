@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import {
   decodeEnvelope,
+  identityOf,
   routeOf,
   standInFor,
   waitAtMost,
@@ -9,6 +9,7 @@ import {
   type TakeLimits,
 } from '#protocol';
 import {
+  digest,
   outboxRow,
   settleItems,
   shardCount,
@@ -94,8 +95,11 @@ export class StoredOutbox implements Outbox {
   }
 
   async reject(item: StoredItem, { code, message }: Refusal): Promise<void> {
-    const letter = { id: randomUUID(), reason: storable(code), message: storable(message) };
-    const route = storable(routeOf(decodeEnvelope(item.bytes)));
+    const envelope = decodeEnvelope(item.bytes);
+    const route = storable(routeOf(envelope));
+    // Two senders that overlap are both refused it.
+    const id = digest(this.mailbox, item.recipient, String(item.seq), route, identityOf(envelope));
+    const letter = { id, reason: storable(code), message: storable(message) };
     const standIn = standInFor(item.bytes, code, this.store.clock.now());
     await this.store.writer.commit({
       ...settleItems(this.mailbox, [item]),
