@@ -5,8 +5,8 @@ import {
   type Route,
 } from '#connection';
 import { Codec, Host } from '#durable';
-import { quote, ServerConnError, waitAtMost, type Database } from '#protocol';
-import { openDatabase, stoppedError, Store } from '#store';
+import { quote, ServerConnError, waitAtMost, type Database, stoppedError } from '#protocol';
+import { openDatabase, Store } from '#store';
 import { enforceConfinement } from './confinement.js';
 import type { WaitOptions } from './actors/types.js';
 import { LiveSystems } from './machines/live-systems.js';

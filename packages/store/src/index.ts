@@ -52,7 +52,7 @@ export { outboxRow, settleItems, type OutboxRow } from './outbox/writes.js';
 export { shardCount, shardOf } from './shards.js';
 export { Store } from './store.js';
 export { batched } from './work/batcher.js';
-export { stoppedError, type Job } from './work/jobs.js';
+export type { Job } from './work/jobs.js';
 export { totalBacklog } from './mailboxes/backlogs.js';
 export { MailboxStore } from './mailboxes/mailbox-store.js';
 export { readSecret } from './secrets.js';

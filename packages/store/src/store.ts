@@ -1,4 +1,11 @@
-import { deferred, ServerConnError, type Clock, type Database, type Logger } from '#protocol';
+import {
+  deferred,
+  ServerConnError,
+  stoppedError,
+  type Clock,
+  type Database,
+  type Logger,
+} from '#protocol';
 import { loadActors } from './actors/load.js';
 import type { ActorAddress } from './actors/writes.js';
 import { deleteExpired } from './cleanup.js';
@@ -12,7 +19,7 @@ import { Roster } from './members/roster.js';
 import { migrate } from './schema/migrate.js';
 import { batched } from './work/batcher.js';
 import { topicsWithWork } from './sweep.js';
-import { Jobs, stoppedError, type Job } from './work/jobs.js';
+import { Jobs, type Job } from './work/jobs.js';
 
 /** Beside other workers, often enough to replace a killed one within two seconds. */
 const sharedTickMs = 700;

@@ -44,7 +44,7 @@ export function applyMigration(tree: CommittedTree, migrate: Migrate, fromVersio
   function write(member: SavedMember, migrated: Migrated | undefined): void {
     const { value, context, children = {} } = migrated ?? {};
     if (!value || !['string', 'object'].includes(typeof value) || Object(context) !== context) {
-      throw new Error('it must return { value, context }, and not a promise');
+      throw new Error('it must return { value, context }');
     }
     if (!isDeepStrictEqual(value, member.value)) member.irregular = undefined;
     member.value = value;
@@ -59,7 +59,8 @@ export function applyMigration(tree: CommittedTree, migrate: Migrate, fromVersio
   }
 
   try {
-    write(saved.root, atOnce('It', migrate(read(saved.root), fromVersion)));
+    const migrated = migrate(read(saved.root), fromVersion);
+    write(saved.root, atOnce('it must return { value, context }, so it', migrated));
   } catch (cause) {
     throw new ServerConnError(
       'SNAPSHOT_MISFIT',

@@ -1,9 +1,9 @@
-import { messageOf, ServerConnError, type Session } from '#protocol';
+import { messageOf, ServerConnError, stoppedError, type Session } from '#protocol';
 import { isTransient, sqlStateOf } from '../database/errors.js';
 import type { Sql } from '../database/sql.js';
 import { channelOf, encodeHints, type Hint } from '../hints.js';
 import type { Membership } from '../members/membership.js';
-import { stoppedError, type Jobs } from '../work/jobs.js';
+import type { Jobs } from '../work/jobs.js';
 import { Batch, fenced, overtaken } from './batch.js';
 import type { Changes } from './changes.js';
 

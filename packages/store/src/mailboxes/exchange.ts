@@ -100,7 +100,7 @@ function placeInBacklogs(envelopes: readonly Addressed[]) {
 
 /** `stored` says of each envelope whether there was room for it. */
 export async function commitExchange(
-  store: Sql,
+  queries: Sql,
   on: Queryable,
   work: Exchange,
 ): Promise<{ stored: boolean[]; fresh: FreshMail }> {
@@ -140,7 +140,7 @@ export async function commitExchange(
     // Last, or pg would copy it again to make room for the rest.
     pgArray('bytea', envelopes.map(({ bytes }) => bytes)),
   ];
-  const [row] = await store.run(exchange, values, on);
+  const [row] = await queries.run(exchange, values, on);
   const { rooms, spans } = row!;
   const stored = places.map(({ backlog, place }) => place <= rooms[backlog]!);
   const fresh = new FreshMail();

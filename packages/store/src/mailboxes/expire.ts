@@ -25,9 +25,9 @@ const dropCounters: HotQuery<never> = (at) => sql`
   ))`;
 
 /** Deletes expired mail, and the counters of reply addresses that have long been unused. */
-export async function expire(store: Sql, on: Queryable, now: number, replyTtlMs: number) {
+export async function expire(queries: Sql, on: Queryable, now: number, replyTtlMs: number) {
   for (let count = rowsAtOnce; count === rowsAtOnce;) {
-    count = (await store.run(expireMail, [Math.floor(now)], on))[0]!.count;
+    count = (await queries.run(expireMail, [Math.floor(now)], on))[0]!.count;
   }
-  await store.run(dropCounters, [Math.floor(now - replyTtlMs) * 1000], on);
+  await queries.run(dropCounters, [Math.floor(now - replyTtlMs) * 1000], on);
 }

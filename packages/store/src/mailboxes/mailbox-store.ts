@@ -44,23 +44,23 @@ export class MailboxStore implements Mailboxes {
   readonly #stop = new AbortController();
   readonly #writes = new Batcher<Write, boolean[]>(commitBytes, (writes) => this.#commit(writes));
   readonly #reads = new Batcher<Position & PageLimits, Page>(readersAtOnce, (readers) =>
-    this.#use((on) => readPages(this.store, on, readers, this.options.clock.now())),
+    this.#use((on) => readPages(this.queries, on, readers, this.options.clock.now())),
   );
   /** Wakes the readers that no notice named. Calls made during a search share the next one. */
   readonly #searches = new Batcher<void, void>(Infinity, async () => {
     const positions = this.#waiters.positions();
     if (positions.length > 0) {
-      this.#waiters.wake(await this.#use((on) => findMail(this.store, on, positions)));
+      this.#waiters.wake(await this.#use((on) => findMail(this.queries, on, positions)));
     }
     return [];
   });
 
   constructor(
-    private readonly store: Sql,
+    private readonly queries: Sql,
     private readonly options: MailboxStoreOptions,
   ) {
-    this.#notices = new Notices(store.schema);
-    this.presence = new PresenceTable(store, this.#notices, () => this.#session.current);
+    this.#notices = new Notices(queries.schema);
+    this.presence = new PresenceTable(queries, this.#notices, () => this.#session.current);
     this.#session = new EdgeSession(options.clock, options.logger, {
       open: () => this.#open(),
       onAvailable: (available) => {
@@ -116,7 +116,7 @@ export class MailboxStore implements Mailboxes {
     const { clock, limits } = this.options;
     const notice = this.#notices.ofMail(recipients);
     const { stored, fresh } = await this.#use((on) =>
-      commitExchange(this.store, on, { envelopes, acks, now: clock.now(), limits, notice }),
+      commitExchange(this.queries, on, { envelopes, acks, now: clock.now(), limits, notice }),
     );
     this.#fresh = fresh;
     setImmediate(() => (this.#fresh = undefined));
@@ -139,7 +139,7 @@ export class MailboxStore implements Mailboxes {
   }
 
   async #open(): Promise<Session> {
-    const session = await this.store.database.connect();
+    const session = await this.queries.database.connect();
     try {
       await session.listen(this.#notices.channel, (payload) => this.#hear(payload));
       await this.presence.enter(session);
@@ -171,7 +171,7 @@ export class MailboxStore implements Mailboxes {
       await this.#use(async (session) => {
         await this.presence.beat(session);
         for (const address of await this.presence.findMoved(session)) onMoved(address);
-        await expire(this.store, session, clock.now(), limits.replyTtlMs);
+        await expire(this.queries, session, clock.now(), limits.replyTtlMs);
       }).catch(() => {});
     }
   }

@@ -94,7 +94,7 @@ export class PresenceTable {
   });
 
   constructor(
-    private readonly store: Sql,
+    private readonly queries: Sql,
     private readonly notices: Notices,
     private readonly session: () => Promise<Session>,
   ) {}
@@ -115,26 +115,26 @@ export class PresenceTable {
 
   async #find(mailboxes: Names): Promise<Presence[]> {
     const session = await this.session();
-    const ids = (await this.store.run(recentEdges, [], session)).map(({ id }) => id);
+    const ids = (await this.queries.run(recentEdges, [], session)).map(({ id }) => id);
     const dead = new Set(await session.freeLocks(ids));
     dead.delete(this.#ids.get(session)!);
     const live = ids.filter((id) => !dead.has(id));
     return mailboxes
-      ? this.store.run(countSome, [pgArray('int8', live), pgArray('text', mailboxes)], session)
-      : this.store.run(countAll, [pgArray('int8', live)], session);
+      ? this.queries.run(countSome, [pgArray('int8', live), pgArray('text', mailboxes)], session)
+      : this.queries.run(countAll, [pgArray('int8', live)], session);
   }
 
   async enter(session: Session): Promise<void> {
     const id = randomInt(2 ** 48 - 1);
     this.#ids.set(session, id);
     await session.seizeLock(id);
-    await this.store.run(enter, [id], session);
+    await this.queries.run(enter, [id], session);
     await this.#write(session, [...this.#linked.keys()]);
   }
 
   /** Says that this edge lives, and clears away the ones that have long been silent. */
   async beat(session: Session): Promise<void> {
-    const found = await this.store.run(beat, [this.#ids.get(session)], session);
+    const found = await this.queries.run(beat, [this.#ids.get(session)], session);
     if (found.length === 0) await session.close();
   }
 
@@ -144,7 +144,7 @@ export class PresenceTable {
     const addresses = [...this.#linked.keys()].filter(isWritten);
     if (addresses.length === 0) return [];
     const values = [...keysOf(addresses), this.#ids.get(session)];
-    const rows = await this.store.run(linkedElsewhere, values, session);
+    const rows = await this.queries.run(linkedElsewhere, values, session);
     return rows.map(({ address }) => address).filter(isWritten);
   }
 
@@ -156,8 +156,8 @@ export class PresenceTable {
       const { channel, from } = this.notices;
       const enabled = linked.map((address) => this.#linked.get(address)!.enabled);
       const values = [...keysOf(linked), pgArray('bool', enabled), id, channel, from];
-      await this.store.run(saveLinks, values, session);
+      await this.queries.run(saveLinks, values, session);
     }
-    if (unlinked.length > 0) await this.store.run(dropLinks, [...keysOf(unlinked), id], session);
+    if (unlinked.length > 0) await this.queries.run(dropLinks, [...keysOf(unlinked), id], session);
   }
 }

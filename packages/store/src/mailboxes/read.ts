@@ -48,7 +48,7 @@ const positionArrays = (positions: readonly Position[]) => [
 ];
 
 export async function readPages(
-  store: Sql,
+  queries: Sql,
   on: Queryable,
   readers: readonly (Position & PageLimits)[],
   now: number,
@@ -61,7 +61,7 @@ export async function readPages(
     Math.floor(now),
   ];
   const found = readers.map(({ cursor }): Page => ({ envelopes: [], nextCursor: cursor }));
-  for (const { reader, seq, bytes } of await store.run(pages, values, on))
+  for (const { reader, seq, bytes } of await queries.run(pages, values, on))
     addToPage(found[reader]!, bytes, seq);
   return found;
 }
@@ -71,7 +71,7 @@ const withMail: HotQuery<{ address: string }> = (at) => sql`
   lateral (select from ${at('mail')} where address = r.address and seq >= r.cursor limit 1) found`;
 
 /** The addresses that have something at or above their cursor. */
-export async function findMail(store: Sql, on: Queryable, positions: readonly Position[]) {
-  const rows = await store.run(withMail, positionArrays(positions), on);
+export async function findMail(queries: Sql, on: Queryable, positions: readonly Position[]) {
+  const rows = await queries.run(withMail, positionArrays(positions), on);
   return rows.map(({ address }) => address);
 }

@@ -1,10 +1,10 @@
 import { randomInt, randomUUID } from 'node:crypto';
-import { deferred, messageOf, type Session } from '#protocol';
+import { deferred, messageOf, stoppedError, type Session } from '#protocol';
 import { sql } from 'kysely';
 import { isTransient } from '../database/errors.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { channelOf, type Hints } from '../hints.js';
-import { stoppedError, type Jobs } from '../work/jobs.js';
+import type { Jobs } from '../work/jobs.js';
 
 /** Waits for any commit of the previous connection, and makes every later one fail. */
 const enter: HotQuery<{ fence: number; term: number; commits: number }> = (at) => sql`

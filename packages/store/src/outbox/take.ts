@@ -29,7 +29,7 @@ const laneHeads: HotQuery<TakenRow> = (at) => sql`
 
 /** The oldest items of the lanes that come after the recipient `after`, lane by lane. */
 export async function takeOutbox(
-  store: Sql,
+  queries: Sql,
   lanes: { mailbox: string; shards: readonly number[]; after: string },
   { skip, maxEnvelopes, maxBytes }: TakeLimits,
 ): Promise<{ items: StoredItem[]; cutShort: boolean }> {
@@ -42,7 +42,7 @@ export async function takeOutbox(
     maxEnvelopes,
     maxBytes,
   ];
-  const rows = await store.run(laneHeads, values);
+  const rows = await queries.run(laneHeads, values);
   const items = rows.flatMap(itemsOf);
   const bytes = rows.reduce((sum, { envelope }) => sum + envelope.length, 0);
   const cutShort = items.length >= maxEnvelopes || bytes >= maxBytes;

@@ -5,8 +5,6 @@ import { isTransient } from '../database/errors.js';
 const outageBackoff = { retryBaseMs: 25, retryMaxMs: 1000 };
 const failureBackoff = { retryBaseMs: 200, retryMaxMs: 30_000 };
 
-export { stoppedError };
-
 /** Background work that never overlaps itself. */
 export interface Job {
   /** Runs it soon. Calls made during a run add up to one more run. */
