@@ -121,6 +121,9 @@ export const timers = {
     eventsRound(rig, await hosting(rig, hesitant), { count, keys: count }),
 };
 
+/** Both sizes are past the actors that stay in memory, where `timers` crosses that line. */
+export const coldTimers = { ...timers, usual: 10_000 };
+
 const relay = setup({}).createMachine({
   context: ({ input }) => ({ key: input.key }),
   on: {
