@@ -19,7 +19,7 @@ describeOnPostgres('the command, on a database without the schema', () => {
     expect(doctor.at(-1)).toMatchObject({ name: 'schema', result: 'problem' });
     expect(await sql('select from pg_namespace where nspname = $1', [storage.schema])).toEqual([]);
 
-    expect(await run.json(['migrate'])).toMatchObject({ applied: 1 });
+    expect(await run.json(['migrate'])).toMatchObject({ applied: 2 });
     expect(await run(['doctor'])).toMatchObject({ code: 0 });
 
     await sql(`drop schema ${storage.schema} cascade`);

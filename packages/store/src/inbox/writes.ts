@@ -6,7 +6,7 @@ import type { Qualify } from '../database/sql.js';
 import type { RuntimeTables } from '../schema/runtime-tables.js';
 
 /** What waits in the inbox for one key of one queue. Its consumer gives `kind` a meaning. */
-export type Entry = Omit<RuntimeTables['inbox'], 'seq' | 'created_at'>;
+export type Entry = Omit<RuntimeTables['staged_inbox'], 'seq' | 'created_at'>;
 
 export interface Receipt {
   queue: string;

@@ -4,12 +4,13 @@ import { sql } from 'kysely';
 import { isTransient } from '../database/errors.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { channelOf, type Hints } from '../hints.js';
+import { schemaVersion } from '../schema/migrate.js';
 import type { Jobs } from '../work/jobs.js';
 
 /** Waits for any commit of the previous connection, and makes every later one fail. */
 const enter: HotQuery<{ fence: number; term: number; commits: number }> = (at) => sql`
-  insert into ${at('members')} as m (id, lock_key, fence, term, commits, alive, offers, revision)
-  values ($1, $2, $3::integer + 1, $4::integer + 1, 0, true, '{}', 0)
+  insert into ${at('members')} as m (id, lock_key, fence, term, commits, alive, offers, revision, format)
+  values ($1, $2, $3::integer + 1, $4::integer + 1, 0, true, '{}', 0, ${sql.lit(schemaVersion)})
   on conflict (id) do update set fence = greatest(m.fence, $3) + 1, alive = true,
     joined_at = excluded.joined_at, seen_at = excluded.seen_at
   returning fence, term, commits`;

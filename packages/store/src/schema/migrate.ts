@@ -2,6 +2,7 @@ import { quote, ServerConnError } from '#protocol';
 import type { Sql } from '../database/sql.js';
 import { createMailboxTables } from './mailbox-tables.js';
 import { createRuntimeTables } from './runtime-tables.js';
+import { secondMigration } from './second-migration.js';
 
 interface Migration {
   /** The oldest schema version whose code still works once this has run. */
@@ -16,7 +17,10 @@ const createClock = `
 
 const migrations: Migration[] = [
   { oldestReader: 1, statements: createClock + createRuntimeTables + createMailboxTables },
+  { oldestReader: 2, statements: secondMigration },
 ];
+
+export const schemaVersion = migrations.length;
 
 /** Safe to run again, and from many processes at once: they take turns, and all but one do nothing. */
 export function migrationScript(schema: string): string {
@@ -45,13 +49,13 @@ export async function pendingMigrations({ db, database, schema }: Sql): Promise<
   });
   const applied = found.length > 0 ? await db.selectFrom('migrations').selectAll().execute() : [];
   const needed = Math.max(0, ...applied.map((migration) => migration.oldest_reader));
-  if (needed > migrations.length) {
+  if (needed > schemaVersion) {
     throw new ServerConnError(
       'SCHEMA_TOO_NEW',
-      `The schema ${quote(schema)} needs code of schema version ${needed} or later, and this is version ${migrations.length}. Upgrade xstate-serverconn.`,
+      `The schema ${quote(schema)} needs code of schema version ${needed} or later, and this is version ${schemaVersion}. Upgrade xstate-serverconn.`,
     );
   }
-  return Math.max(0, migrations.length - applied.length);
+  return Math.max(0, schemaVersion - applied.length);
 }
 
 /** A schema that is current is only read, so an application's role needs no right to change it. */

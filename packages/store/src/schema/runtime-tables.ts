@@ -6,6 +6,15 @@ export type ActorStatus = 'active' | 'done' | 'absent' | 'retired';
 /** Why an actor takes no steps. */
 export type Hold = 'paused' | 'suspended';
 
+/** Null, but on an event whose handler has failed. */
+interface HandlerFault {
+  /** The last error’s message. */
+  failure: string | null;
+  failures: number | null;
+  failing_since: number | null;
+  retry_at: number | null;
+}
+
 /** Times are milliseconds since 1970. */
 export interface RuntimeTables {
   secrets: { name: string; value: string };
@@ -25,6 +34,26 @@ export interface RuntimeTables {
     seen_at: number;
     /** A `MemberReport`, as JSON. */
     report: string | null;
+    evicted_at: number | null;
+    /** The number of migrations that its code knows. */
+    format: Generated<number>;
+  };
+  /** Work that runs soon after a process has died, or that was running when one did. */
+  suspects: {
+    queue: string;
+    key: string;
+    /** The process that runs it, or that ran it last. */
+    holder: string;
+    /** How that process was found to be gone. Null until then. */
+    ended: 'disconnected' | 'silent' | null;
+    deaths: number;
+    /** What it began last, as JSON. */
+    work: string | null;
+    /** A hash of the code that runs it. */
+    code: string;
+    began_at: number;
+    /** How long it had been running when its last process was last heard from. */
+    lasted_ms: Generated<number>;
   };
   leases: { resource: string; shard: number; holder: string; term: number };
   machines: {
@@ -46,6 +75,11 @@ export interface RuntimeTables {
     error: string | null;
     /** What suspended it is the oldest entry of its inbox. */
     skippable: Generated<boolean>;
+    /** A `Fault`, as JSON. While there is one, the actor does nothing but try that again. */
+    fault: string | null;
+    /** Tries in a row that have failed. */
+    failures: Generated<number>;
+    retry_at: number | null;
     machine_version: number;
     snapshot: string | null;
     /** Open requests and watching processes. */
@@ -84,7 +118,7 @@ export interface RuntimeTables {
     body: string;
     meta: string | null;
     created_at: Generated<number>;
-  };
+  } & HandlerFault;
   delayed: {
     actor: string;
     key: string;
@@ -112,7 +146,7 @@ export interface RuntimeTables {
     envelope: Uint8Array;
     created_at: Generated<number>;
   };
-  staged_inbox: RuntimeTables['inbox'];
+  staged_inbox: Omit<RuntimeTables['inbox'], keyof HandlerFault>;
   staged_outbox: RuntimeTables['outbox'];
   checkpoints: {
     mailbox: string;
