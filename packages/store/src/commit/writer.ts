@@ -32,7 +32,7 @@ export class Writer {
   constructor(
     sql: Sql,
     private readonly membership: Membership,
-    jobs: Jobs,
+    private readonly jobs: Jobs,
     private readonly hints: Hints,
     /** Whether this process is the one that acts on a hint, so that no other needs to hear it. */
     isLocal: (hint: Hint) => boolean,
@@ -48,6 +48,11 @@ export class Writer {
   /** Resolves when there is nothing left to commit. Undefined if that is so already. */
   get lull(): Promise<void> | undefined {
     return this.#draining;
+  }
+
+  /** Why commits, or other work on the database, cannot go on. It is a sentence, with Postgres's reason. */
+  get stall(): string | undefined {
+    return this.jobs.stalls.cause;
   }
 
   commit(changes: Changes, epoch?: number): Promise<void> {

@@ -1,6 +1,7 @@
 import { backoffMs, messageOf, sleep, stoppedError, type Clock, type Logger } from '#protocol';
 import { setMaxListeners } from 'node:events';
 import { isTransient } from '../database/errors.js';
+import { Stalls } from './stalls.js';
 
 const outageBackoff = { retryBaseMs: 25, retryMaxMs: 1000 };
 const failureBackoff = { retryBaseMs: 200, retryMaxMs: 30_000 };
@@ -21,6 +22,7 @@ export class Jobs {
   readonly #failing = new Map<string, string>();
   #running = 0;
   readonly signal: AbortSignal = this.#stop.signal;
+  readonly stalls = new Stalls();
 
   constructor(
     readonly clock: Clock,
