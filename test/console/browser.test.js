@@ -1,13 +1,16 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { chromium } from 'playwright-core';
+import { handle } from 'xstate-serverconn';
 import { createConsole } from 'xstate-serverconn/console';
 import { OperatorService } from '../../examples/rounds/src/gen/rounds/v1/rounds_pb.js';
 import { operatorOptions } from '../../examples/rounds/src/operator/options.js';
 import { hostile, hostileShown, inRepository, main, startProgram } from '../cli/command.js';
 import { newShop } from '../cli/shop.js';
+import { CounterService } from '../gen/counter/v1/counter_pb.js';
 import { databaseUrl, describeWhere, freshStorage, sql } from '../support/database.js';
 import { freePort } from '../support/free-port.js';
+import { startNetwork } from '../support/network.js';
 import { nextNotice, startRuntime, stopAfterTest } from '../support/runtimes.js';
 import { deal } from './family.js';
 import { serve } from './serve.js';
@@ -132,6 +135,24 @@ describeWhere(executablePath && databaseUrl, 'Chromium or Postgres')(
       await click('link', 'Graph');
       await page.locator('.party', { hasText: 'Proposed' }).waitFor();
       await expectOnlyText();
+    });
+
+    test('a failing handler’s event is tried again, and then skipped', async () => {
+      const { add } = CounterService.method;
+      const { join: joinAs } = await startNetwork();
+      const runtime = await joinAs('server', {
+        routes: [handle(add, () => Promise.reject(new Error(hostile)))],
+        handlerRetry: { retryBaseMs: 7_200_000, retryMaxMs: 7_200_000 },
+      });
+      await Promise.all([nextNotice(runtime, 'error'), runtime.send(add, {}, { to: 'server' })]);
+      await page.goto((await serve(createConsole({ runtime }))).origin);
+      await card('Failing handlers').getByText(hostileShown).waitFor();
+      await expectOnlyText();
+      for (const name of ['Retry now', 'Retry all'])
+        await Promise.all([nextNotice(runtime, 'error'), click('button', name)]);
+      await click('button', 'Skip');
+      await card('Failing handlers').waitFor({ state: 'detached' });
+      expect((await runtime.deadLetters.list()).items).toMatchObject([{ reason: 'SKIPPED' }]);
     });
 
     test('draws every child machine, however it is named and wherever else it is used', async () => {

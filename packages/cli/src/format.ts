@@ -54,6 +54,10 @@ export function relative(time: number, now: number): string {
   return time > now ? `in ${span(time - now)}` : `${span(now - time)} ago`;
 }
 
+/** When a failing event is tried again. One that is overdue waits only for its turn. */
+export const nextTry = (retryAt: number | null, now: number) =>
+  retryAt === null ? 'when an operator says so' : relative(Math.max(retryAt, now), now);
+
 /** The innermost active states of a state value, each as its keys joined by dots. */
 export function leavesOf(value: unknown): string[] {
   if (typeof value === 'string') return [value];

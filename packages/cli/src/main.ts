@@ -8,6 +8,7 @@ import { deadLettersCommand } from './commands/dead-letters.js';
 import { doctorCommand } from './commands/doctor.js';
 import { edgeCommand } from './commands/edge.js';
 import { graphCommand } from './commands/graph.js';
+import { handlersCommand } from './commands/handlers.js';
 import { mailboxesCommand } from './commands/mailboxes.js';
 import { migrateCommand } from './commands/migrate.js';
 import { statusCommand } from './commands/status.js';
@@ -19,6 +20,7 @@ const program = new Command('serverconn')
   .addHelpText('after', '\nExit codes: 0 done, 1 failed, 2 doctor found a problem, 3 not found.')
   .addCommand(statusCommand())
   .addCommand(actorsCommand())
+  .addCommand(handlersCommand())
   .addCommand(deadLettersCommand())
   .addCommand(mailboxesCommand())
   .addCommand(consoleCommand())

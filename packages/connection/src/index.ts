@@ -1,3 +1,4 @@
+export { wasReceived } from './calls/received.js';
 export * from './contract.js';
 export * from './create-connection.js';
 export * from './options.js';

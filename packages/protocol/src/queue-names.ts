@@ -2,6 +2,9 @@
 export const queueName = (kind: 'route' | 'live', mailbox: string, name: string) =>
   `@${kind}:${mailbox}#${name}`;
 
+export const mailboxOfQueue = (queue: string) =>
+  queue.slice(queue.indexOf(':') + 1, queue.indexOf('#'));
+
 /** Whom an inbox queue is for. */
 export function parseQueueName(queue: string): { kind: 'route' | 'live' | 'actor'; name: string } {
   const [, kind = 'actor', name = queue] = /^@(route|live):[^#]*#(.*)$/s.exec(queue) ?? [];

@@ -15,13 +15,13 @@ import * as v from 'valibot';
 import type { AnyStateMachine, InputFrom, InspectionEvent, Observer } from 'xstate';
 import {
   actorOption,
-  retryOption,
   spanOption,
   type ActorDefinition,
   type Durable,
   type MachineOf,
 } from './actors/durable.js';
 import { confinementOption } from './confinement.js';
+import { handlerRetryOption } from './mail/handler-retry.js';
 import { routeOption, type RouteFor } from './routes.js';
 
 /** Makes one of your own classes storable in context and events. */
@@ -78,8 +78,19 @@ export interface RuntimeOptions<A extends Record<string, ActorDefinition>> {
   codecs?: Record<string, ValueCodec> | undefined;
   /** The mailboxes that may call `AdminService` on this runtime. Default: none. */
   admins?: readonly string[] | undefined;
-  /** For an event handler that throws, before its event is a dead letter. Default: 5 attempts, from 200 ms. */
-  handlerRetry?: { attempts?: number; retryBaseMs?: number; retryMaxMs?: number } | undefined;
+  /** For an event handler that throws. Its event keeps its place until it becomes a dead letter. */
+  handlerRetry?:
+    | {
+        /** From the first failure to the dead letter. Default: 24 hours, or none with `attempts`. */
+        timeoutMs?: number;
+        /** The tries before the dead letter. Default: no limit. */
+        attempts?: number;
+        /** The first pause, which then doubles. Default 200. */
+        retryBaseMs?: number;
+        /** The longest pause. Default 60,000, or 30,000 with `attempts`. */
+        retryMaxMs?: number;
+      }
+    | undefined;
   /** How long an id is remembered, to drop its duplicates. Default 30 days. */
   receiptWindowMs?: number | undefined;
   limits?: RuntimeLimits | undefined;
@@ -137,7 +148,7 @@ export const runtimeOptions = v.strictObject({
     {},
   ),
   admins: v.optional(v.array(mailboxOption), []),
-  handlerRetry: retryOption,
+  handlerRetry: handlerRetryOption,
   receiptWindowMs: v.optional(spanOption, 30 * 86_400_000),
   limits: v.optional(limits, {}),
   confinement: v.optional(confinementOption),

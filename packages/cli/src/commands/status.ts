@@ -1,6 +1,7 @@
 import { relative, shorten, span, tally } from '../format.js';
 import type { Overview } from '../operations/index.js';
 import { actorTypeHeader, actorTypeRow } from '../terminal/actor-view.js';
+import { failingHeader, failingRow } from '../terminal/failing-view.js';
 import { operate, operatorCommand, type Flags } from '../terminal/operate.js';
 import { heading, line, table, type Cell } from '../terminal/output.js';
 
@@ -10,7 +11,8 @@ function section(title: string, header: string[], rows: Cell[][]): void {
   else line(['dim', '  none']);
 }
 
-function print({ now, schema, processes, actors, suspended, backlogs, deadLetters }: Overview) {
+function print(overview: Overview) {
+  const { now, schema, processes, actors, suspended, failing, backlogs, deadLetters } = overview;
   line(['dim', `Schema ${schema}`]);
   section(
     'Processes',
@@ -55,6 +57,11 @@ function print({ now, schema, processes, actors, suspended, backlogs, deadLetter
       relative(since, now),
       shorten(error ?? '', 100),
     ]),
+  );
+  section(
+    'Failing handlers',
+    failingHeader,
+    failing.map((event) => failingRow(event, now)),
   );
   section(
     'Dead letters',

@@ -1,4 +1,4 @@
-import { nameOption, parseOptions, systemClock } from '#protocol';
+import { countOption, nameOption, parseOptions, systemClock } from '#protocol';
 import { inspection } from '#store';
 import * as v from 'valibot';
 import { listedStatuses } from '../format.js';
@@ -9,6 +9,7 @@ const limit = 50;
 const promptEveryMs = 700;
 
 const address = { type: nameOption, key: nameOption };
+const failingEvent = { id: v.pipe(countOption(), v.safeInteger('is too large')) };
 
 function endpoint<Entries extends v.ObjectEntries, Result>(
   entries: Entries,
@@ -72,6 +73,9 @@ export function createApi(project: string | undefined) {
     send: endpoint({ ...address, event: v.unknown() }, operations.send),
     retry: endpoint({ id: nameOption }, operations.retry),
     discard: endpoint({ id: nameOption }, operations.discard),
+    retryEvent: endpoint(failingEvent, operations.retryEvent),
+    retryAllEvents: endpoint({}, operations.retryAllEvents),
+    skipEvent: endpoint(failingEvent, operations.skipEvent),
   };
   return { reads, writes };
 }

@@ -4,6 +4,7 @@ export * from './actor-list.js';
 export * from './context.js';
 export * from './dead-letters.js';
 export * from './doctor/doctor.js';
+export * from './failing-events.js';
 export * from './find-actor.js';
 export * from './graph.js';
 export * from './mailboxes.js';

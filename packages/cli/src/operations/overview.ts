@@ -2,6 +2,7 @@ import { parseQueueName } from '#protocol';
 import { inspection, listActors, topics, type MemberReport } from '#store';
 import { mostCounted } from '../format.js';
 import type { Context } from './context.js';
+import { failingByRoute } from './failing-events.js';
 import { listMachines } from './machines.js';
 
 /** A lone process beats every 30 s. */
@@ -35,10 +36,11 @@ const describeQueue = ({ table, name }: inspection.QueueBacklog) =>
 
 export async function overview(context: Context) {
   const { sql } = context;
-  const [machines, queues, deadLetters, { now, processes, serving }] = await Promise.all([
+  const [machines, queues, deadLetters, failing, { now, processes, serving }] = await Promise.all([
     listMachines(context),
     inspection.readBacklogs(sql, mostCounted),
     inspection.countDeadLetters(sql, mostCounted),
+    failingByRoute(context),
     liveProcesses(context),
   ]);
   const actors = await Promise.all(
@@ -66,7 +68,16 @@ export async function overview(context: Context) {
     served: serving(queue.table === 'outbox' ? topics.outbox(queue.name) : queue.name) > 0,
   }));
   const { schema } = sql;
-  return { now, schema, processes, actors, suspended: suspended.flat(), backlogs, deadLetters };
+  return {
+    now,
+    schema,
+    processes,
+    actors,
+    suspended: suspended.flat(),
+    failing,
+    backlogs,
+    deadLetters,
+  };
 }
 
 export type Overview = Awaited<ReturnType<typeof overview>>;

@@ -6,6 +6,7 @@ import { ActorLink, Badge, Card, Failure, Table, Text, When } from '../parts.js'
 import { useRates } from '../rates.js';
 import { useLive, write } from '../server.js';
 import { CountTile, RateTile } from '../tiles.js';
+import { FailingEvents } from './failing-events.js';
 import { Processes } from './processes.js';
 
 const total = (counts: number[]) => counts.reduce((sum, count) => sum + count, 0);
@@ -134,6 +135,7 @@ export function OverviewPage() {
         />
       </div>
       {suspended.length > 0 && <Suspended {...data} />}
+      {data.failing.length > 0 && <FailingEvents {...data} />}
       <Processes now={now} processes={processes} last={last} />
       <div class="columns">
         <ActorTypes {...data} />

@@ -16,6 +16,7 @@ import type { Environment } from '../environment.js';
 import type { Deadlines, Timed } from '../primitives/deadlines.js';
 import { onAbort } from '../primitives/on-abort.js';
 import { abortedError, refusedError } from './call-errors.js';
+import { markReceived } from './received.js';
 
 const maxPushbacks = 3;
 const longestPushbackMs = 5_000;
@@ -32,8 +33,13 @@ export interface CallHost {
 }
 
 /** Returns the response's message, or throws its failure. */
-export const messageIn = ({ output }: MethodInfo, response: Envelope) =>
-  readResponse(output ?? EmptySchema, response);
+export function messageIn({ output }: MethodInfo, response: Envelope): Message {
+  try {
+    return readResponse(output ?? EmptySchema, response);
+  } catch (error) {
+    throw markReceived(error);
+  }
+}
 
 /** One pending call: its request, until that is answered, and whoever waits. */
 export class Call implements Timed {

@@ -71,7 +71,7 @@ export const spanOption = v.pipe(
   v.finite('must be finite'),
 );
 
-export const retryOption = v.optional(
+const retryOption = v.optional(
   v.strictObject({
     attempts: v.optional(countOption(), 5),
     retryBaseMs: v.optional(durationOption, defaultBackoff.retryBaseMs),

@@ -100,6 +100,7 @@ export class Mailroom {
           notify,
           mailbox: this.#mailbox,
           retry: settings.handlerRetry,
+          maxRetriesAtOnce: Math.ceil(settings.connection.maxConcurrentHandlers / 2),
           receiptWindowMs: settings.receiptWindowMs,
           signal: this.#cutOff.signal,
           offer: () =>

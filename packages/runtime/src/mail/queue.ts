@@ -1,8 +1,9 @@
 import { fromBase64 } from '#durable';
-import { backoffMs, decodeEnvelope, messageOf, sleep, type Backoff } from '#protocol';
+import { decodeEnvelope, messageOf, routeOf } from '#protocol';
 import {
   Conflict,
   hasMore,
+  letterFor,
   receiptExpiry,
   waitingKeys,
   type Changes,
@@ -13,14 +14,17 @@ import {
   type WaitingEntry,
 } from '#store';
 import type { Notice } from '../operations/notices.js';
-import { letterFor, noticeOf } from './envelope-letters.js';
+import { nextFault, type HandlerRetry } from './handler-retry.js';
+import { noticeOf } from './letter-notice.js';
+import { RetrySchedule } from './retry-schedule.js';
 
 const maxKeysAtOnce = 1024;
 
 export interface QueueContext {
   store: Store;
   mailbox: string;
-  retry: Backoff & { attempts: number };
+  retry: HandlerRetry;
+  maxRetriesAtOnce: number;
   receiptWindowMs: number;
   /** Aborts when `stop` can wait no longer. */
   signal: AbortSignal;
@@ -30,12 +34,22 @@ export interface QueueContext {
   notify: (notice: Notice) => void;
 }
 
+/** What became of one try of an entry. */
+interface Served {
+  changes: Changes;
+  /** Given once the changes are committed. */
+  notice?: Notice;
+  /** Set if the entry stays in its place, to be tried again then. */
+  retryAt?: number;
+}
+
 /** Serves one inbox queue of mail for a handler or a live actor, at least once and key by key. */
 export class Queue implements Resource {
   readonly shards = 1;
   /** The keys being served, and whether more has come for each since it was read. */
   readonly #workers = new Map<string, { again: boolean; done: Promise<void> }>();
   readonly #scan: Job;
+  readonly #retries: RetrySchedule;
   #overflowed = false;
 
   constructor(
@@ -43,8 +57,14 @@ export class Queue implements Resource {
     private readonly context: QueueContext,
   ) {
     const { jobs, hints, sql } = context.store;
+    this.#retries = new RetrySchedule(
+      context.store,
+      { name, serving: () => this.#serving, wake: (key) => this.#wake(key) },
+      Math.min(context.maxRetriesAtOnce, maxKeysAtOnce / 4),
+    );
     this.#scan = jobs.create(name, async () => {
       if (!this.#serving) return;
+      this.#retries.look();
       for await (const keys of waitingKeys(sql, name)) {
         for (const key of keys) this.#wake(key);
         if (this.#overflowed) return;
@@ -92,8 +112,10 @@ export class Queue implements Resource {
       while (worker.again && this.#serving) {
         worker.again = false;
         const page = await store.readInbox({ queue: this.name, key });
-        await this.#serveAll(page.entries);
-        worker.again ||= hasMore(page);
+        const fault = page.entries[0]?.fault;
+        const serve = () => this.#serveAll(page.entries);
+        const passed = await (fault ? this.#retries.ifDue(key, fault, serve) : serve());
+        worker.again ||= passed && hasMore(page);
       }
     } catch (error) {
       // The entries are still in the inbox. A conflict means that another process served some.
@@ -108,59 +130,75 @@ export class Queue implements Resource {
     }
   }
 
-  /** The next entry does not wait for the commit that removes the last. */
-  async #serveAll(entries: readonly WaitingEntry[]): Promise<void> {
-    const { store, notify } = this.context;
+  /**
+   * False if an entry stays in its place, and the rest behind it. The next entry does not wait for
+   * the commit that removes the last.
+   */
+  async #serveAll(entries: readonly WaitingEntry[]): Promise<boolean> {
     const seen = new Set<string>();
     const commits: Promise<void>[] = [];
     try {
       for (const entry of entries) {
+        if (!this.#serving) return false;
         const identity = `${entry.sender}\0${entry.id}`;
         const repeated = entry.id !== null && seen.has(identity);
         if (entry.id !== null) seen.add(identity);
-        const changes = entry.duplicate || repeated ? {} : await this.#serve(entry);
-        if (!changes) break;
-        const committed = store.writer.commit({ ...changes, consumed: [entry] });
-        commits.push(committed);
-        committed.then(
-          () => changes.deadLetters?.forEach((letter) => notify(noticeOf(letter))),
-          () => {},
-        );
+        const served: Served =
+          entry.duplicate || repeated
+            ? { changes: { consumed: [entry] } }
+            : await this.#serve(entry);
+        commits.push(this.#commit(served));
+        if (served.retryAt !== undefined) return false;
       }
+      return true;
     } finally {
       await Promise.all(commits);
     }
   }
 
-  /** Undefined if this process stopped serving first. */
-  async #serve(entry: WaitingEntry): Promise<Changes | undefined> {
-    const { store, mailbox, retry, receiptWindowMs, signal } = this.context;
+  /** Tries one entry, once. */
+  async #serve(entry: WaitingEntry): Promise<Served> {
+    const { store, receiptWindowMs, signal } = this.context;
     const bytes = fromBase64(entry.body);
-    for (let attempt = 1; this.#serving; attempt++) {
-      try {
-        await this.context.serve(bytes, signal);
-        const { queue, key, sender, id } = entry;
-        const expiresAt = receiptExpiry(store.clock.now(), receiptWindowMs);
-        return id === null
-          ? {}
-          : { receipts: [{ queue, key, sender, id, answer: null, expiresAt }] };
-      } catch (error) {
-        if (entry.kind === 'request' || !this.#serving || signal.aborted) throw error;
-        if (attempt >= retry.attempts) {
-          return {
-            deadLetters: [
-              letterFor(
-                mailbox,
-                { envelope: decodeEnvelope(bytes), bytes },
-                'HANDLER_FAILED',
-                messageOf(error),
-              ),
-            ],
-          };
-        }
-        await sleep(store.clock, backoffMs(attempt, retry), signal);
-      }
+    try {
+      await this.context.serve(bytes, signal);
+    } catch (error) {
+      if (entry.kind === 'request' || !this.#serving || signal.aborted) throw error;
+      return this.#failed(entry, bytes, error);
     }
-    return undefined;
+    const { queue, key, sender, id } = entry;
+    const expiresAt = receiptExpiry(store.clock.now(), receiptWindowMs);
+    const receipts = id === null ? [] : [{ queue, key, sender, id, answer: null, expiresAt }];
+    return { changes: { consumed: [entry], receipts } };
+  }
+
+  #failed(entry: WaitingEntry, bytes: Uint8Array, error: unknown): Served {
+    const { store, mailbox, retry } = this.context;
+    const envelope = decodeEnvelope(bytes);
+    const fault = nextFault(retry, entry.fault, error, store.clock.now());
+    if (!fault) {
+      const letter = letterFor(mailbox, { envelope, bytes }, 'HANDLER_FAILED', messageOf(error));
+      return { changes: { consumed: [entry], deadLetters: [letter] }, notice: noticeOf(letter) };
+    }
+    const { queue, key, seq, sender } = entry;
+    const { retryAt } = fault;
+    const about = { route: routeOf(envelope), sender, retryAt: new Date(retryAt) };
+    return {
+      changes: { handlerFaults: [{ queue, key, seq, ...fault }] },
+      notice: { type: 'error', source: 'handler', ...about, error },
+      retryAt,
+    };
+  }
+
+  #commit({ changes, notice, retryAt }: Served): Promise<void> {
+    const committed = this.context.store.writer.commit(changes);
+    committed.then(
+      () => {
+        if (retryAt !== undefined) this.#retries.lookAt(retryAt);
+        if (notice) this.context.notify(notice);
+      },
+      () => {},
+    );
+    return committed;
   }
 }

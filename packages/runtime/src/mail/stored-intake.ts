@@ -19,6 +19,7 @@ import {
 } from '#protocol';
 import {
   checkpointRow,
+  letterFor,
   loadCheckpoint,
   outboxRow,
   trimRefusedMail,
@@ -29,8 +30,8 @@ import {
 } from '#store';
 import type { Notice } from '../operations/notices.js';
 import { eventEntryFor, responseEntryFor, type Addressees } from './actor-entries.js';
-import { letterFor, noticeOf } from './envelope-letters.js';
 import type { InboxGauge } from './inbox-gauge.js';
+import { noticeOf } from './letter-notice.js';
 import { queueEntryFor } from './queue-entries.js';
 
 const maxRefusedKept = 100;

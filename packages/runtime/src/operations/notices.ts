@@ -16,7 +16,16 @@ export interface Notices {
   /** An actor takes no more steps until it is resumed. */
   suspended: { actor: string; key: string; error: unknown };
   /** An error that no caller was there to catch. Whatever can be is tried again. */
-  error: { source: string; error: unknown; actor?: string; key?: string; route?: string };
+  error: {
+    source: string;
+    error: unknown;
+    actor?: string;
+    key?: string;
+    route?: string;
+    /** For an event whose handler threw: who sent it, and when it is tried again. */
+    sender?: string;
+    retryAt?: Date;
+  };
   /** No transition took an event. */
   unhandled: { actor: string; key: string; eventType: string; state: StateValue | undefined };
 }

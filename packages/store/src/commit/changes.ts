@@ -9,6 +9,7 @@ import {
 import { checkpoints } from '../checkpoints.js';
 import { answeredClaims, claimed, releasedClaims } from '../claims.js';
 import { deadLetters, redelivered } from '../dead-letters/writes.js';
+import { handlerFaults } from '../inbox/faults.js';
 import { answers, appended, consumed, inboxLengths, newIds, receipts } from '../inbox/writes.js';
 import { partlySent, posted, sent } from '../outbox/writes.js';
 import type { Part } from './part.js';
@@ -19,6 +20,7 @@ export const parts = {
   newActors,
   inboxLengths,
   consumed,
+  handlerFaults,
   newIds,
   receipts,
   answers,

@@ -1,6 +1,7 @@
 import { sql } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
+import { faultOfRow, hasFault, type HandlerFault } from './faults.js';
 import type { Entry } from './writes.js';
 
 export interface WaitingEntry extends Entry {
@@ -8,6 +9,8 @@ export interface WaitingEntry extends Entry {
   /** Its id has a receipt. */
   duplicate: boolean;
   answer: Uint8Array | null;
+  /** Its handler has failed. Nothing behind it can be served, so it is alone on its page. */
+  fault?: HandlerFault | null;
 }
 
 export interface InboxPage {
@@ -24,7 +27,7 @@ const maxPageBytes = 256 * 1024;
 
 const oldestEntries: HotQuery<WaitingEntry & { n: number; last: number }> = (at) => sql`
   select u.n, newest.seq as last, i.seq, i.kind, i.sender, i.id, i.ticket, i.body, i.meta,
-    r.found is not null as duplicate, r.answer
+    r.found is not null as duplicate, r.answer, ${faultOfRow} as fault
   from unnest($1::text[], $2::text[]) with ordinality as u(queue, key, n)
   cross join lateral (
     select seq from ${at('inbox')} where queue = u.queue and key = u.key order by seq desc limit 1
@@ -32,7 +35,8 @@ const oldestEntries: HotQuery<WaitingEntry & { n: number; last: number }> = (at)
   cross join lateral (
     select *, sum(octet_length(body)) over (order by seq rows unbounded preceding) - octet_length(body) as before
     from (
-      select * from ${at('inbox')} where queue = u.queue and key = u.key order by seq limit $3
+      select * from ${at('inbox')} where queue = u.queue and key = u.key order by seq
+      limit case when ${hasFault(at, sql`u.queue`, sql`u.key`)} then 1 else $3::int4 end
     ) page
   ) i
   left join lateral (

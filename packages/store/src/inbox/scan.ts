@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import type { HotQuery, Sql } from '../database/sql.js';
+import { hasFault } from './faults.js';
 
 const pageSize = 1000;
 
@@ -14,10 +15,10 @@ const keysAfter: HotQuery<{ key: string; held: boolean }> = (at) => sql`
   )
   select key, exists (
     select from ${at('actors')} a where a.actor = $1 and a.key = keys.key and a.hold is not null offset 0
-  ) as held
+  ) or ${hasFault(at, sql`$1`, sql`keys.key`)} as held
   from keys where n > 0 and key is not null order by n`;
 
-/** Pages of the keys for which something waits, but for paused and suspended actors. */
+/** Pages of the keys for which something waits, but for paused and suspended actors and failing events. */
 export async function* waitingKeys(queries: Sql, queue: string): AsyncGenerator<string[]> {
   for (let after = ''; ;) {
     const rows = await queries.run(keysAfter, [queue, after]);

@@ -2,6 +2,7 @@
 export * from './actors.js';
 export * from './backlogs.js';
 export * from './catalogue.js';
+export * from './failing-events.js';
 export * from './mailboxes.js';
 export * from './processes.js';
 export * from './server.js';

@@ -10,7 +10,8 @@ const actorFaults = `
 /** The same for an event whose handler keeps failing. */
 const handlerFaults = `
   alter table inbox add failure text, add failures integer, add failing_since bigint, add retry_at bigint;
-  create index inbox_failing on inbox (queue, key, seq) where failure is not null;`;
+  create index inbox_failing on inbox (queue, key, seq) where failure is not null;
+  create index inbox_retry on inbox (queue, retry_at) where retry_at is not null;`;
 
 const suspects = `
   alter table members add evicted_at bigint;

@@ -1,4 +1,4 @@
-import { counted, longWaitMs, span } from '../../format.js';
+import { counted, longWaitMs, nextTry, shorten, span } from '../../format.js';
 import type { Overview } from '../overview.js';
 import { faultsOr, ok, problem, warning, type Check } from './check.js';
 
@@ -11,14 +11,31 @@ const curesIfUnserved = {
 
 const curesIfSlow = {
   actor: 'See why with "serverconn actors show".',
-  route: 'Its handler is slow or failing: read the log of its process.',
+  route: 'Its handler is slow or failing: see "serverconn handlers list", and its process’s log.',
   live: 'Start an actor with this system id, under fromRuntime.',
   outbox:
     'The edge is out of reach, or the recipient’s mailbox is full: see "serverconn status", and "serverconn mailboxes" on the edge.',
 };
 
+/** One for each route, which names its first failing event. */
+function handlerChecks({ now, failing }: Overview): Check[] {
+  return faultsOr(
+    failing.map(
+      ({ id, route, count, sender, error, retryAt }, i) =>
+        route !== failing[i - 1]?.route &&
+        problem(
+          'handlers',
+          `The handler of ${route} is failing on ${counted(count, 'event')}. One from ${sender} is tried again ${nextTry(retryAt, now)}: ${shorten(error, 200)}`,
+          `Mend the cause. "serverconn handlers retry ${id}" tries that event now, and "serverconn handlers skip ${id}" makes it a dead letter.`,
+        ),
+    ),
+    ok('handlers', 'None is failing.'),
+  );
+}
+
 /** What is wrong with the application, as opposed to its database. */
-export function applicationChecks({ processes, actors, backlogs, deadLetters }: Overview): Check[] {
+export function applicationChecks(overview: Overview): Check[] {
+  const { processes, actors, backlogs, deadLetters } = overview;
   const letters = deadLetters.reduce((sum, { count }) => sum + count, 0);
   return [
     ...faultsOr(
@@ -55,6 +72,7 @@ export function applicationChecks({ processes, actors, backlogs, deadLetters }: 
       ]),
       ok('actors', 'None is suspended or without a host.'),
     ),
+    ...handlerChecks(overview),
     ...faultsOr(
       backlogs.map(({ kind, name, count, oldestAgeMs, oldestKey, served }) => {
         const queue = `The ${kind === 'outbox' ? 'outbox' : 'inbox'} of ${name} holds ${counted(count, 'message')}`;

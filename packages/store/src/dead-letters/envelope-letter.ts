@@ -1,5 +1,6 @@
 import { identityOf, routeOf, type Incoming } from '#protocol';
-import { digest, storable, type DeadLetterWrite } from '#store';
+import { digest } from '../inbox/writes.js';
+import { storable, type DeadLetterWrite } from './writes.js';
 
 /** The dead letter for mail that came to this mailbox. */
 export function letterFor(
@@ -21,10 +22,3 @@ export function letterFor(
     envelope: bytes,
   };
 }
-
-export const noticeOf = ({ id, reason, message }: DeadLetterWrite) => ({
-  type: 'deadLetter' as const,
-  id,
-  reason,
-  message,
-});

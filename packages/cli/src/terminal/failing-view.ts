@@ -1,0 +1,15 @@
+import { nextTry, relative, shorten } from '../format.js';
+import type { FailingEvent } from '../operations/index.js';
+import type { Cell } from './output.js';
+
+export const failingHeader = ['id', 'route', 'sender', 'since', 'failures', 'next try', 'error'];
+
+export const failingRow = (event: FailingEvent, now: number): Cell[] => [
+  event.id,
+  event.route,
+  shorten(event.sender, 60),
+  relative(event.since, now),
+  event.failures,
+  nextTry(event.retryAt, now),
+  ['red', shorten(event.error, 100)],
+];
