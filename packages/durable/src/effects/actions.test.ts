@@ -120,3 +120,48 @@ test('a send from outside a step goes through the inbox, even once the runner is
     expect(() => ref.subscribe(() => {})).toThrow(/listener/);
   }
 });
+
+describe('actions that fall behind', () => {
+  const behind = (context, change, act = () => new Promise(() => {})) =>
+    x.setup({ actions: { act } }).createMachine({
+      context,
+      on: { go: { actions: [x.assign(({ context: now }) => change(now)), 'act'] } },
+    });
+  const doc = 'lorem ipsum '.repeat(1000);
+  const counting = ({ n }) => ({ n: n + 1, last: n });
+
+  test('store what their contexts share once, and each still sees its own after a crash', () => {
+    const host = TestHost.start(behind({ n: 0, doc, last: 0 }, counting));
+    for (let n = 0; n < 300; n++) host.send('go');
+    expect([host.tree.behindOnActions, host.saved.length < 7 * doc.length]).toEqual([false, true]);
+    const seen = [];
+    host.deploy(behind({}, counting, ({ context }) => seen.push(context)));
+    expect(seen).toEqual(Array.from({ length: 300 }, (_, n) => ({ n: n + 1, doc, last: n })));
+  });
+
+  test.each([
+    ['their number', { n: 0 }, counting, 1000],
+    ['what they store', { n: 0 }, ({ n }) => ({ n: n + 1, doc: `${n % 10}`.repeat(100_000) }), 4],
+    ['what they hold in memory', { n: 0, doc: 'x'.repeat(4 * 2 ** 20) }, counting, 9],
+  ])('hold up their actor by %s', (_, context, change, most) => {
+    const host = TestHost.start(behind(context, change));
+    while (!host.tree.behindOnActions) host.step(go);
+    expect([host.tree.pendingActions, host.commit().reload().tree.behindOnActions]).toEqual([
+      most,
+      true,
+    ]);
+  });
+});
+
+test('an action or an invoke that begins after a restore from a backup gets a key of its own', async () => {
+  const keys = [];
+  const note = ({ self }) => keys.push(deliveryOf(self).idempotencyKey);
+  const machine = x.createMachine({
+    on: { go: { target: '.busy', actions: note } },
+    initial: 'busy',
+    states: { busy: { invoke: { src: x.fromCallback((args) => void note(args)) } } },
+  });
+  const { saved } = TestHost.start(machine);
+  for (const _ of ['before', 'after']) new TestHost(machine, { saved }).send('go');
+  expect(new Set(keys).size).toBe(5);
+});

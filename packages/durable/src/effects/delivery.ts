@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { EffectKey } from '../tree/saved.js';
 
 /** What lets an effect that runs at least once take effect only once. */
 export interface Delivery {
@@ -19,6 +20,11 @@ export function deliveryOf(self: object): Delivery {
   return deliveries.get(self)!;
 }
 
-export function setDelivery(self: object, life: string, n: number, attempt: number): void {
-  deliveries.set(self, { idempotencyKey: `${life}-${n}`, attempt: Math.max(attempt, 1) });
+export function setDelivery(
+  self: object,
+  life: string,
+  { n, key = `${life}-${n}` }: { n: number; key?: EffectKey },
+  attempt: number,
+): void {
+  deliveries.set(self, { idempotencyKey: key, attempt: Math.max(attempt, 1) });
 }

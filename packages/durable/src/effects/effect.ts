@@ -2,7 +2,7 @@ import type { SnapshotStatus } from 'xstate';
 import type { CommittedTree } from '../tree/committed-tree.js';
 import type { TreeInput } from '../tree/contract.js';
 import type { ActionFunction, Logic } from '../tree/internals.js';
-import type { Encoded, SavedAction, SavedDelivery } from '../tree/saved.js';
+import type { EffectKey, Encoded, SavedAction, SavedDelivery } from '../tree/saved.js';
 
 /** Comes first in every batch of effects: the tree as it was committed. */
 export interface Commit {
@@ -16,6 +16,7 @@ export interface Commit {
 export interface Start {
   kind: 'start';
   n: number;
+  key: EffectKey;
   id: string;
   parent: { n: number; id: string };
   logic: Logic;

@@ -71,7 +71,7 @@ export class Invocation {
         (event) => this.#send(parent.n, event, n),
       ));
       registerRef(actor, refs.reach, n, id);
-      setDelivery(actor, this.#around.life, n, attempt);
+      setDelivery(actor, this.#around.life, this.#start, attempt);
       let last: unknown = actor.getSnapshot();
       actor.subscribe({
         next: (snapshot: AnySnapshot) => {

@@ -132,7 +132,8 @@ export class EffectRunner {
     for (const invocation of this.#invocations.values()) invocation.hear(from, event);
   }
 
-  #perform({ n, run, self: own, context, event, params }: Act, attempt: number): unknown {
+  #perform(action: Act, attempt: number): unknown {
+    const { run, self: own, context, event, params } = action;
     const { life } = this.#commit;
     const refs: OutsideRefs = new OutsideRefs({
       life,
@@ -140,7 +141,7 @@ export class EffectRunner {
       send: (to, sent) => this.#report({ type: 'send', to, event: refs.encodeEvent(sent) }),
     });
     const self = refs.refOf(own.n, own.id);
-    setDelivery(self, life, n, attempt);
+    setDelivery(self, life, action, attempt);
     const { decode, system } = refs;
     const args = { context: decode(context), event: decode(event), self, system };
     return run(args as unknown as Args, params && decode(params));

@@ -1,9 +1,13 @@
 import { checkName, quote, ServerConnError } from '#protocol';
 import type { Entry } from '#store';
 import type { EventObject } from 'xstate';
-import { Definition } from '../tree/definition.js';
+import { Definition, type Tree } from '../tree/definition.js';
+import { withoutPendingActions } from '../tree/saved.js';
 import { entryFor } from './entries.js';
 import type { Environment, MachineSettings } from './environment.js';
+
+const fits = (text: string, maxBytes: number) =>
+  text.length * 3 <= maxBytes || Buffer.byteLength(text) <= maxBytes;
 
 /** A machine under its registered name. */
 export class ActorType {
@@ -28,7 +32,7 @@ export class ActorType {
   }
 
   saveEvent(event: EventObject): string {
-    return this.within('maxEventBytes', this.definition.saveEvent(event), 'The event');
+    return this.#within('maxEventBytes', this.definition.saveEvent(event), 'The event');
   }
 
   /** An event from a machine. With `input`, it creates the actor if that is missing. */
@@ -40,12 +44,24 @@ export class ActorType {
   }
 
   saveInput(input: object): string {
-    return this.within('maxEventBytes', this.environment.codec.encode(input, 'input'), 'The input');
+    return this.#within(
+      'maxEventBytes',
+      this.environment.codec.encode(input, 'input'),
+      'The input',
+    );
   }
 
-  within(limit: 'maxEventBytes' | 'maxSnapshotBytes', text: string, what: string): string {
+  /** Pending actions have bounds of their own, so that slow ones cannot fail a step that is fine. */
+  saveTree(tree: Tree): string {
+    const text = tree.save();
+    if (!fits(text, this.environment.limits.maxSnapshotBytes))
+      this.#within('maxSnapshotBytes', withoutPendingActions(text), 'The snapshot');
+    return text;
+  }
+
+  #within(limit: 'maxEventBytes' | 'maxSnapshotBytes', text: string, what: string): string {
     const maxBytes = this.environment.limits[limit];
-    if (text.length * 3 <= maxBytes || Buffer.byteLength(text) <= maxBytes) return text;
+    if (fits(text, maxBytes)) return text;
     throw new ServerConnError(
       'TOO_LARGE',
       `${what} of ${this.name} is ${Buffer.byteLength(text)} bytes, over limits.${limit} (${maxBytes}). Keep large data in a table of your own, or raise the limit.`,

@@ -4,9 +4,6 @@ import { hasWaiter, type Input, type Turn } from './turn.js';
 
 const maxTurnBytes = 4 * 1024 * 1024;
 
-/** An actor whose actions fall this far behind takes no more events until they have caught up. */
-export const maxPendingActions = 1000;
-
 export interface Decision {
   turn: Turn;
   /** How many of the inputs it has dealt with. */
@@ -59,7 +56,7 @@ export function decide(inputs: readonly Input[], begin: (again: boolean) => Turn
 }
 
 const hasRoom = ({ draft, stepper }: Turn) =>
-  draft.bytes < maxTurnBytes && (stepper.tree?.pendingActions ?? 0) < maxPendingActions;
+  draft.bytes < maxTurnBytes && !stepper.tree?.behindOnActions;
 
 function stepError({ draft }: Turn, cause: unknown): ServerConnError {
   if (cause instanceof ServerConnError) return cause;

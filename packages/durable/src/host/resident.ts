@@ -4,7 +4,6 @@ import { EffectRunner } from '../effects/runner.js';
 import type { Tree } from '../tree/tree.js';
 import type { ActorType } from './actor-type.js';
 import type { Suspension } from './conclude.js';
-import { maxPendingActions } from './decide.js';
 import type { Draft } from './draft.js';
 import type { Input } from './turn.js';
 
@@ -53,7 +52,7 @@ export class Resident {
   }
 
   get behindOnActions(): boolean {
-    return (this.tree?.pendingActions ?? 0) >= maxPendingActions;
+    return this.tree?.behindOnActions ?? false;
   }
 
   get timersDue(): boolean {

@@ -62,7 +62,7 @@ export class Stepper {
     this.draft.trace?.describeStep(label, accepted, this.state);
     const { history } = this.draft.type.settings;
     if (history !== false && (moved || (event !== undefined && (history || !accepted)))) {
-      this.#record(label, accepted, history ? event : undefined);
+      this.#record(label, accepted, history || !accepted ? event : undefined);
     }
     if (moved || (accepted && input.kind !== 'recover' && !isAcknowledgement(input)))
       this.#changed();
@@ -84,7 +84,7 @@ export class Stepper {
   saved(): SavedSnapshot | undefined {
     const { type } = this.draft;
     if (this.#snapshot === undefined) {
-      this.#snapshot = type.within('maxSnapshotBytes', this.tree!.save(), 'The snapshot');
+      this.#snapshot = type.saveTree(this.tree!);
       this.#machineVersion = type.settings.version;
       this.draft.bytes += this.#snapshot.length;
     }

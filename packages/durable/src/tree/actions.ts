@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { quote } from '#protocol';
 import { routeOf, type Interior, type Member } from './interior.js';
 import type { ActionFunction, Args } from './internals.js';
@@ -23,13 +24,14 @@ export function act(
   const whose = `${action === name ? `the action ${quote(name)}` : 'an inline action'} of ${chart.title}`;
   const call = {
     n: ++tree.count,
+    key: randomUUID(),
     attempt: tree.firstAttempt,
     self: { n: member.n, id: member.actor.id },
     context: tree.keep(args.context, `the context for ${whose}`),
     event: tree.keep(args.event, `the event for ${whose}`),
     params: params === undefined ? undefined : tree.keep(params, `the params for ${whose}`),
   };
-  if (action !== undefined) tree.actions.push({ machine: routeOf(member), action, ...call });
+  if (action !== undefined) tree.backlog.addAction({ machine: routeOf(member), action, ...call });
   tree.record({ kind: 'act', run, once: action === undefined, ...call });
 }
 
@@ -55,9 +57,7 @@ export function recordAgain(tree: Interior, { machine, action, ...call }: SavedA
 
 /** Returns whether any of them was still pending. */
 export function acknowledge(tree: Interior, numbers: number[]): boolean {
-  const done = new Set(numbers);
-  const before = tree.actions.length + tree.deliveries.length;
-  tree.actions = tree.actions.filter(({ n }) => !done.has(n));
-  tree.deliveries = tree.deliveries.filter(({ n }) => !done.has(n));
-  return tree.actions.length + tree.deliveries.length < before;
+  const before = tree.backlog.count;
+  tree.backlog = tree.backlog.without(numbers);
+  return tree.backlog.count < before;
 }

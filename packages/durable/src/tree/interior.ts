@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { quote, ServerConnError } from '#protocol';
 import type { Links } from '../codec/codec.js';
 import type { Effect, EffectPort } from '../effects/effect.js';
+import { Backlog } from './backlog.js';
 import type { Program, Source } from './chart.js';
 import { CommittedTree } from './committed-tree.js';
 import type { Step } from './contract.js';
@@ -9,7 +10,7 @@ import type { Owed } from './fit.js';
 import { isRunning, type Ref } from './internals.js';
 import { addressOf, createLinks } from './links.js';
 import { readTree, type Encoded, type Kind } from './saved.js';
-import type { SavedAction, SavedCall, SavedDelivery, SavedTimer } from './saved.js';
+import type { EffectKey, SavedCall, SavedTimer } from './saved.js';
 
 /** One actor of a tree. */
 export interface Member {
@@ -22,6 +23,7 @@ export interface Member {
   owed?: Owed;
   /** For a running promise or process: what to start it from, and how often it has been. */
   data?: Encoded;
+  key?: EffectKey;
   attempt?: number;
   call?: SavedCall;
 }
@@ -47,8 +49,7 @@ export class Interior {
   readonly calls = new Set<Member>();
   /** By due time, then by age. */
   timers: SavedTimer[] = [];
-  actions: SavedAction[] = [];
-  deliveries: SavedDelivery[] = [];
+  backlog = new Backlog();
   effects: Effect[] = [];
   /** The text of the last save or restore. */
   saved: string | undefined;

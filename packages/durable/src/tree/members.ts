@@ -65,7 +65,7 @@ function ended(tree: Interior, member: Member): void {
   tree.membersChanged = true;
   cancel(tree, member.n);
   tree.calls.delete(member);
-  member.call = member.data = member.attempt = undefined;
+  member.call = member.data = member.key = member.attempt = undefined;
   if (tree.invocations.delete(member)) tree.record({ kind: 'stop', n: member.n });
 }
 

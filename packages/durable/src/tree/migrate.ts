@@ -73,7 +73,7 @@ export function applyMigration(tree: CommittedTree, migrate: Migrate, fromVersio
 /** Stops a saved member and all below it. Refs to them remain, and show them as stopped. */
 export function dropMember(tree: SavedTree, member: SavedMember): void {
   member.status ??= 'stopped';
-  member.call = member.attempt = member.children = undefined;
+  member.call = member.key = member.attempt = member.children = undefined;
   tree.timers = tree.timers.filter(({ from }) => from !== member.n);
   const siblings = tree.members.get(member.parent!)?.children ?? {};
   for (const [id, n] of Object.entries(siblings)) if (n === member.n) delete siblings[id];

@@ -1,4 +1,5 @@
 import { raise, spawnChild, type AnyMachineSnapshot } from 'xstate';
+import { Backlog } from './backlog.js';
 import type { CommittedTree } from './committed-tree.js';
 import type { Fitted } from './fit.js';
 import { runsOutside, type Interior, type Member } from './interior.js';
@@ -10,10 +11,10 @@ import { unpersist } from './stand-ins.js';
 /** Rebuilds the actors of a fitted tree. They start while still empty, so nothing runs again. */
 export function restoreMembers(tree: Interior, committed: CommittedTree, fitted: Fitted): void {
   const { life, count, members, timers, actions, deliveries } = committed.saved;
-  Object.assign(tree, { life, count, timers, actions, deliveries });
+  Object.assign(tree, { life, count, timers, backlog: new Backlog(actions, deliveries) });
 
   for (const saved of members.values()) {
-    const { n, id, status, systemId, syncSnapshot, attempt, call } = saved;
+    const { n, id, status, systemId, syncSnapshot, key, attempt, call } = saved;
     const parent = saved.parent === undefined ? undefined : tree.members.get(saved.parent);
     const actor = parent
       ? xstate.createChild(parent.actor, n, id, status ? undefined : systemId)
@@ -26,7 +27,7 @@ export function restoreMembers(tree: Interior, committed: CommittedTree, fitted:
     if (status) continue;
     if (call) tree.calls.add(Object.assign(member, { call }));
     if (runsOutside(source.kind)) {
-      tree.invocations.add(Object.assign(member, { attempt, data: saved.data }));
+      tree.invocations.add(Object.assign(member, { key, attempt, data: saved.data }));
     }
   }
 

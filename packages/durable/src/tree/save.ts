@@ -29,6 +29,7 @@ export function saveTree(tree: Interior): string {
       kind: member.source.kind,
       systemId: member.systemId,
       syncSnapshot: member.syncSnapshot || undefined,
+      key: member.key,
       attempt: member.attempt,
       call: member.call,
       ...stateOf(tree, member),

@@ -5,8 +5,11 @@ import { deliveryOf } from '../effects/delivery.js';
 import { TestHost } from './host.fixture.js';
 import { markCall } from './marks.js';
 
-const golden = readFileSync(new URL('./golden/order.txt', import.meta.url), 'utf8');
-const saved = golden.replaceAll('\r', '').trimEnd();
+const golden = (name) =>
+  readFileSync(new URL(`./golden/${name}.txt`, import.meta.url), 'utf8')
+    .replaceAll('\r', '')
+    .trimEnd();
+const [first, saved] = [golden('order'), golden('order-2')];
 const uuid = '00000000-0000-4000-8000-000000000000';
 
 const order = (ran) =>
@@ -67,13 +70,16 @@ test('the stored format is pinned', () => {
   expect(host.saved.replace(/[0-9a-f-]{36}/g, uuid)).toBe(saved);
 });
 
-test('a tree in the pinned format carries on', async () => {
+test.each([
+  [1, first, `${uuid}-2`],
+  [2, saved, uuid],
+])('a tree in format %i carries on', async (_, text, idempotencyKey) => {
   const ran = [];
-  const host = new TestHost(order(ran), { saved });
+  const host = new TestHost(order(ran), { saved: text });
   expect(host.tree.changedByRestore).toBe(false);
   host.apply({ kind: 'recover' });
   expect(ran).toEqual([
-    ['feed', { from: 3 }, { idempotencyKey: `${uuid}-2`, attempt: 2 }],
+    ['feed', { from: 3 }, { idempotencyKey, attempt: 2 }],
     ['notify', 5n, 'paying'],
     { type: 'hello' },
   ]);

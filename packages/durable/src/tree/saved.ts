@@ -1,5 +1,7 @@
 import type { SnapshotStatus, StateValue } from 'xstate';
 import { unknownFormat } from '../codec/format.js';
+import { applyPatch } from '../codec/patch.js';
+import { shareContext, type SharedContext } from './shared-contexts.js';
 
 /*
  * The stored form of a tree: "t", one line of JSON, and then the root's context. Every value of the
@@ -9,6 +11,12 @@ import { unknownFormat } from '../codec/format.js';
 
 /** Text from the codec. */
 export type Encoded = string;
+
+/**
+ * An effect's idempotency key. It is random, because a database that is restored hands out the same
+ * numbers again. An effect of the first format has none, and goes by its tree's life and its number.
+ */
+export type EffectKey = string | undefined;
 
 /**
  * Machines and reducers run inside the tree. Promises and processes (callbacks, observables and
@@ -71,6 +79,7 @@ export interface SavedMember extends SavedState {
   kind: Kind;
   systemId?: string;
   syncSnapshot?: true;
+  key?: EffectKey;
   attempt?: number;
   call?: SavedCall;
 }
@@ -97,6 +106,7 @@ export interface InlineAction {
 
 export interface SavedAction {
   n: number;
+  key?: EffectKey;
   attempt: number;
   /** The `src` of each machine from the root down to the action's own. */
   machine: string[];
@@ -121,7 +131,7 @@ interface Header extends SavedState {
   count?: number;
   members?: SavedMember[];
   timers?: SavedTimer[];
-  actions?: (Omit<SavedAction, 'context'> & { context?: Encoded })[];
+  actions?: (Omit<SavedAction, 'context'> & SharedContext)[];
   deliveries?: SavedDelivery[];
 }
 
@@ -144,8 +154,12 @@ export const isSavedTree = (text: string) => text[0] === 't';
 export function writeTree(
   root: SavedState,
   members: SavedMember[],
-  { life, count, timers, actions, deliveries }: Omit<SavedTree, 'root' | 'members'>,
+  tree: Pick<SavedTree, 'life' | 'count' | 'timers'> & {
+    backlog: Pick<SavedTree, 'actions' | 'deliveries'>;
+  },
 ): string {
+  const { life, count, timers } = tree;
+  const { actions, deliveries } = tree.backlog;
   const { context } = root;
   const header: Header = root;
   header.context = undefined;
@@ -155,26 +169,36 @@ export function writeTree(
   if (timers.length > 0) header.timers = timers;
   if (deliveries.length > 0) header.deliveries = deliveries;
   if (actions.length > 0) {
-    // An action mostly saw the same context as the next one, and the last one the root's.
-    header.actions = actions.map((action, index) =>
-      action.context === (actions[index + 1]?.context ?? context)
-        ? { ...action, context: undefined }
-        : action,
-    );
+    header.actions = actions.map((action, index) => ({
+      ...action,
+      ...shareContext(action, actions[index + 1]?.context ?? context!),
+    }));
   }
   return `t${JSON.stringify(header)}\n${context}`;
 }
 
-export function readTree(text: string): SavedTree {
+function split(text: string): [Header, context: Encoded] {
   if (!isSavedTree(text)) throw unknownFormat();
   const cut = text.indexOf('\n');
-  const header = JSON.parse(text.slice(1, cut)) as Header;
+  return [JSON.parse(text.slice(1, cut)) as Header, text.slice(cut + 1)];
+}
+
+export function readTree(text: string): SavedTree {
+  let [header, context] = split(text);
   const { life, count = 0, timers = [], actions = [], deliveries = [] } = header;
-  let context = text.slice(cut + 1);
   const identity = { n: 0, id: idOf(0), src: '', kind: 'machine', context } as const;
   const root: SavedMember = Object.assign(header, identity);
   const members = new Map([[0, root]]);
   for (const member of header.members ?? []) members.set(member.n, member);
-  for (const action of actions.toReversed()) context = action.context ??= context;
+  for (const action of actions.toReversed()) {
+    context = action.context ??= action.patch ? applyPatch(context, action.patch) : context;
+    delete action.patch;
+  }
   return { life, count, root, members, timers, actions: actions as SavedAction[], deliveries };
+}
+
+/** The tree as it will be once its pending actions have run. */
+export function withoutPendingActions(text: string): string {
+  const [header, context] = split(text);
+  return `t${JSON.stringify({ ...header, actions: undefined, deliveries: undefined })}\n${context}`;
 }

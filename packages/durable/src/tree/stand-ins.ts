@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { AnyEventObject } from 'xstate';
 import type { Encoded } from './saved.js';
 import { deliver, scopeOf, type AnySnapshot, type Logic } from './internals.js';
@@ -33,6 +34,7 @@ export function invocationStandIn(tree: Interior, member: Member): Logic {
   const start = (snapshot: AnySnapshot) => {
     const data = dataOf(member.source.logic, snapshot);
     member.data = tree.keep(data, `what starts ${tree.titleOf(member)}`);
+    member.key = randomUUID();
     member.attempt = tree.firstAttempt;
     tree.invocations.add(member);
     recordStart(tree, member);
@@ -40,7 +42,7 @@ export function invocationStandIn(tree: Interior, member: Member): Logic {
   const receive = (event: AnyEventObject) => {
     const text = tree.keep(event, `an event for ${tree.titleOf(member)}`);
     const delivery = { n: ++tree.count, to: member.n, event: text };
-    tree.deliveries.push(delivery);
+    tree.backlog.addDelivery(delivery);
     tree.record({ kind: 'deliver', ...delivery });
   };
   return standIn(member, start, member.source.kind === 'process' ? receive : undefined);
@@ -51,6 +53,7 @@ export function recordStart(tree: Interior, member: Member): void {
   tree.record({
     kind: 'start',
     n,
+    key: member.key,
     id: actor.id,
     parent: { n: parent!.n, id: parent!.actor.id },
     logic: source.logic,

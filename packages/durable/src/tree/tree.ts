@@ -85,7 +85,12 @@ export class Tree {
 
   /** Actions, and events for callbacks, that are not yet acknowledged. */
   get pendingActions(): number {
-    return this.#tree.actions.length + this.#tree.deliveries.length;
+    return this.#tree.backlog.count;
+  }
+
+  /** It should take no more events until those have caught up. */
+  get behindOnActions(): boolean {
+    return this.#tree.backlog.full;
   }
 
   summary(): StateSummary {
@@ -121,13 +126,13 @@ export class Tree {
   /** What the steps since the last call left to do. It is to be run once they have committed. */
   takeEffects(): Effect[] {
     const tree = this.#tree;
-    const { effects, actions, deliveries } = tree;
+    const { effects, backlog } = tree;
     // Running invocations hear of every commit, so that their refs show the latest.
     if (effects.length === 0 && !(this.#untaken && tree.invocations.size > 0)) return [];
     tree.effects = [];
     this.#untaken = false;
     const committed = tree.committed(this.#unsaved ? this.save() : tree.saved!);
-    const pending = new Set([...actions, ...deliveries].map(({ n }) => n));
+    const pending = new Set([...backlog.actions, ...backlog.deliveries].map(({ n }) => n));
     return [{ kind: 'commit', life: tree.life!, tree: committed, pending }, ...effects];
   }
 
@@ -201,7 +206,7 @@ export class Tree {
   #recover(): boolean {
     const tree = this.#tree;
     // In the order in which they began, as far as their numbers tell it.
-    const unfinished = [...tree.invocations, ...tree.actions, ...tree.deliveries];
+    const unfinished = [...tree.invocations, ...tree.backlog.actions, ...tree.backlog.deliveries];
     for (const effect of unfinished.sort((a, b) => a.n - b.n)) {
       if ('to' in effect) {
         tree.record({ kind: 'deliver', ...effect });
