@@ -4,6 +4,7 @@ import { createConsole } from 'xstate-serverconn/console';
 import { serve } from '../console/serve.js';
 import { describeOnPostgres, freshStorage, sql } from '../support/database.js';
 import { contextOf, nextNotice, quickRetry, startRuntime } from '../support/runtimes.js';
+import { until } from '../support/until.js';
 import { commandOn } from './command.js';
 import { newShop } from './shop.js';
 
@@ -21,27 +22,27 @@ async function openShop() {
 }
 
 describeOnPostgres('the person on call', () => {
-  test('is offered no skip when an action is at fault, and cannot force one', async () => {
+  test('is told which action is at fault and when it is tried again, and can skip it', async () => {
     const { storage, runtime, suspend, run } = await openShop();
     const actor = runtime.actors.mailer.get('a');
     await suspend(actor, { type: 'post' });
-    await actor.send({ type: 'post' });
 
     const { out } = await run(['actors', 'show', 'mailer', 'a']);
-    expect(out).toContain('no event to skip');
-    expect(out).toContain(`serverconn actors resume --schema ${storage.schema} mailer a`);
-    expect(out).not.toContain('--skip');
+    expect(out).toMatch(
+      /At fault is the action "mail", which has failed \d+ times\. (The next try|It is running)/,
+    );
+    expect(out).toContain(`serverconn actors resume --schema ${storage.schema} --skip mailer a`);
     const ask = await serve(createConsole(storage));
     const address = { type: 'mailer', key: 'a' };
-    expect(await ask('/api/resume', { body: { ...address, skip: true } })).toMatchObject({
-      status: 409,
-      body: { code: 'NOTHING_TO_SKIP' },
-    });
     expect(await ask.read('actor', address)).toMatchObject({
       status: 'suspended',
-      skippable: false,
-      inbox: { count: 1 },
+      skippable: true,
+      retryAt: expect.any(Number),
     });
+    const skip = () => ask('/api/resume', { body: { ...address, skip: true } });
+    expect((await skip()).body.message).toContain('It goes on without the action "mail".');
+    await until(async () => (await ask.read('actor', address)).fault === null);
+    expect(await skip()).toMatchObject({ status: 409, body: { code: 'NOTHING_TO_SKIP' } });
   });
 
   test('keeps a suspended actor held through a restart, and still sees its error', async () => {
@@ -55,7 +56,7 @@ describeOnPostgres('the person on call', () => {
     await restarted.actors.order.get('b').apply({ type: 'note', text: '' });
 
     const { status, skippable, diagnosis } = await run.json(['actors', 'show', 'order', 'a']);
-    expect([status, skippable]).toEqual(['paused', false]);
+    expect([status, skippable]).toEqual(['paused', true]);
     expect(diagnosis.details[0]).toBe('It has also failed: No bin');
     await restarted.stop();
     expect((await run(['actors', 'resume', 'order', 'a'])).out).toContain(

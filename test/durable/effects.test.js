@@ -143,7 +143,6 @@ describe('named actions', () => {
     ]);
     expect(notice.error.message).toBe('the printer is on fire');
     await handle.send({ type: 'add', n: 1 });
-    await expect(handle.resume({ skip: true })).rejects.toMatchObject({ code: 'NOTHING_TO_SKIP' });
     broken = false;
     await handle.resume();
     await until(() => notes.length === 2);

@@ -125,7 +125,13 @@ test('a sent event that no transition takes is announced, counted and in the his
   });
   expect((await runtime.health()).notices.unhandled).toBe(3);
   expect(await runtime.actors.door.get('a').history()).toEqual([
-    { at: expect.any(Date), type: 'close', value: 'closed', accepted: false },
+    {
+      at: expect.any(Date),
+      type: 'close',
+      value: 'closed',
+      accepted: false,
+      event: { type: 'close', by: 1n },
+    },
     { at: expect.any(Date), type: 'open', value: { open: 'wide' }, accepted: true },
   ]);
   expect((await runtime.actors.full.get('a').history())[0].event).toEqual({

@@ -57,7 +57,7 @@ test('a step that throws under apply leaves nothing behind, and its neighbours g
   expect(effects).toEqual([0, 1, 2]);
 });
 
-test('a step that keeps throwing suspends its actor with its queue intact, until the next start (fault 16)', async () => {
+test('a step that keeps throwing suspends its actor with its queue intact, and the next start tries it (fault 16)', async () => {
   const storage = freshStorage();
   const first = await startRuntime({
     ...storage,
@@ -72,7 +72,7 @@ test('a step that keeps throwing suspends its actor with its queue intact, until
   });
   await first.actors.fragile.get('a').send({ type: 'add', n: 6 });
   await expect(first.actors.fragile.get('a').apply({ type: 'add', n: 99 })).rejects.toThrow(
-    'is suspended until a restart or resume(): cannot add 3',
+    'is suspended: cannot add 3',
   );
   expect(await contextOf(first.actors.fragile.get('a'))).toEqual(counted(3));
   expect((await first.actors.fragile.list({ status: 'suspended' })).items).toMatchObject([
@@ -191,6 +191,9 @@ describe('a deploy', () => {
     await renamed.actors.order.get('stranded').send({ type: 'paid' });
     expect(renamed.notices).toMatchObject([{ type: 'suspended', key: 'stranded' }]);
     expect(renamed.notices[0].error.message).toMatch(/paying.*migrate/s);
+    await expect(renamed.actors.order.get('stranded').resume({ skip: true })).rejects.toMatchObject(
+      { code: 'NOTHING_TO_SKIP' },
+    );
     expect((await renamed.actors.order.get('fine').apply({ type: 'pay' })).value).toBe('charging');
     await renamed.stop();
 

@@ -7,13 +7,15 @@ const dayMs = 86_400_000;
 
 /** Deletes some of what has expired. True if there may be more. */
 export async function deleteExpired({ at, db }: Sql, now: number): Promise<boolean> {
-  const expired = (table: 'receipts' | 'claims' | 'actors') => sql`
+  const expired = (table: 'receipts' | 'claims' | 'actors', kept = sql`false`) => sql`
     delete from ${at(table)} where expires_at < ${now} and ctid = any(array(
-      select ctid from ${at(table)} where expires_at < ${now} order by expires_at limit ${chunk}
+      select ctid from ${at(table)} where expires_at < ${now} and not (${kept}) order by expires_at limit ${chunk}
       for update skip locked
     )) returning *`;
   const { rows } = await sql<{ most: number }>`
-    with r as (${expired('receipts')}), c as (${expired('claims')}), a as (${expired('actors')}),
+    with r as (${expired('receipts')}), c as (${expired('claims')}),
+    a as (${expired('actors', sql`hold is not null`)}),
+    s as (delete from ${at('suspects')} where began_at < ${at('now_ms')}() - ${dayMs}::int8),
     h as (delete from ${at('history')} h using a where h.actor = a.actor and h.key = a.key),
     m as (delete from ${at('members')} where not alive and seen_at < ${at('now_ms')}() - ${30 * dayMs}::int8),
     f as (

@@ -19,6 +19,7 @@ export {
   resumeActor,
 } from './actors/control.js';
 export { cancelDelayed, nextDelayedAt, releaseDelayed } from './actors/delayed.js';
+export { describeWork, workAsJson, type Fault, type Work } from './actors/fault.js';
 export { historyLimit, listActors, readHistory, type ListedStatus } from './actors/list.js';
 export { loadActors, type ActorRow } from './actors/load.js';
 export { recordMachines } from './actors/machines.js';
@@ -26,8 +27,9 @@ export {
   busyKeys,
   dueKeys,
   earliestDueAt,
-  nextWakeAt,
+  nextDueAt,
   resumeSuspended,
+  type Alarm,
   type Share,
 } from './actors/scan.js';
 export type { ActorAddress, ActorWrite, HistoryRow } from './actors/writes.js';
@@ -54,6 +56,8 @@ export { takeOutbox } from './outbox/take.js';
 export { outboxRow, settleItems, type OutboxRow } from './outbox/writes.js';
 export { shardCount, shardOf } from './shards.js';
 export { Store } from './store.js';
+export type { Probation } from './suspects/probation.js';
+export { sliceMs } from './work/time-slices.js';
 export { batched } from './work/batcher.js';
 export type { Job } from './work/jobs.js';
 export { totalBacklog } from './mailboxes/backlogs.js';

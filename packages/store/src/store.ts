@@ -17,9 +17,11 @@ import { Leases } from './members/leases.js';
 import { Membership } from './members/membership.js';
 import { Roster } from './members/roster.js';
 import { migrate } from './schema/migrate.js';
+import { Suspects } from './suspects/suspects.js';
 import { batched } from './work/batcher.js';
 import { topicsWithWork } from './sweep.js';
 import { Jobs, type Job } from './work/jobs.js';
+import { TimeSlices } from './work/time-slices.js';
 
 /** Beside other workers, often enough to replace a killed one within two seconds. */
 const sharedTickMs = 700;
@@ -42,6 +44,8 @@ export class Store {
   readonly roster: Roster;
   readonly leases: Leases;
   readonly writer: Writer;
+  readonly suspects: Suspects;
+  readonly slices: TimeSlices;
   readonly #tick: Job;
   readonly #opened = deferred();
   #state: 'new' | 'opening' | 'open' | 'closed' = 'new';
@@ -56,6 +60,9 @@ export class Store {
   );
   readonly readInbox = batched((places: { queue: string; key: string }[]) =>
     this.jobs.patiently(() => readInboxes(this.sql, places)),
+  );
+  readonly readReports = batched((places: { queue: string; key: string }[]) =>
+    this.jobs.patiently(() => readInboxes(this.sql, places, 'reports')),
   );
 
   constructor(
@@ -74,6 +81,8 @@ export class Store {
     this.writer = new Writer(this.sql, this.membership, this.jobs, this.hints, (hint) =>
       this.#isLocal(hint),
     );
+    this.suspects = new Suspects(this.sql, this.writer, this.jobs, this.membership.id);
+    this.slices = new TimeSlices(clock);
     this.#tick = this.jobs.create('leases', () => this.#keepLeases());
     this.hints.on(topics.members, () => this.#tickSoon());
     this.#opened.promise.catch(() => {});
@@ -170,11 +179,12 @@ export class Store {
   }
 
   async #keepLeases(): Promise<void> {
-    const { membership, leases, roster } = this;
+    const { membership, leases, roster, suspects } = this;
     await this.writer.borrow(async (session) => {
+      await suspects.withdrawStrikes(session);
       await leases.publishOffers(session);
       if (await roster.refresh(session, membership.fence, this.clock.now())) {
-        await leases.rebalance(session, membership);
+        await leases.rebalance(session, membership, () => suspects.review(session));
       } else {
         membership.abandon(session);
       }
@@ -191,6 +201,7 @@ export class Store {
         {},
         'This process was taken for dead and lost its leases. It is joining again.',
       );
+      this.suspects.rejoined();
       this.leases.loseAll();
     }
     if (!this.isOpen) return;

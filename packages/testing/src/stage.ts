@@ -105,6 +105,12 @@ export class Stage {
     return Math.min(...times);
   }
 
+  /** A crash that a test stages is the fault of no actor, however often it comes. */
+  async clearSuspects(): Promise<void> {
+    await this.#prepared;
+    for (const { db } of this.#schemas.values()) await db.deleteFrom('suspects').execute();
+  }
+
   #tellTime(): Promise<void> {
     return this.#engine.script(`set ${this.#name}.now = '${this.#databaseTime}'`);
   }

@@ -142,6 +142,7 @@ export function createTestWorld({
     },
     async crash(runtime) {
       await processOf(runtime).cables.cutAll();
+      await stage.clearSuspects();
       await runtime.stop({ timeoutMs: 0 });
       await stage.settle();
     },

@@ -41,12 +41,13 @@ const list = (type: string, flags: Flags & Omit<ActorQuery, 'type'>) =>
     ({ now, items, next }) => {
       if (items.length === 0) return line('No actors match.');
       table(
-        ['key', 'status', 'state', 'changed', ''],
-        items.map(({ key, status, value, updatedAt, error }) => [
+        ['key', 'status', 'state', 'changed', 'next try', ''],
+        items.map(({ key, status, value, updatedAt, retryAt, error }) => [
           key,
           statusCell(status),
           stateName(value),
           relative(updatedAt, now),
+          retryAt === null ? '' : relative(retryAt, now),
           ['red', shorten(error ?? '', 100)],
         ]),
       );
@@ -138,7 +139,7 @@ export const actorsCommand = () =>
     )
     .addCommand(
       onActor('resume', 'Let a paused or suspended actor go on.')
-        .option('--skip', 'first move the event that suspended it to the dead letters')
+        .option('--skip', 'go on without the event, action, timer or invoke that is at fault')
         .action((type: string, key: string, flags: Flags & { skip?: true }) =>
           operate(
             flags,

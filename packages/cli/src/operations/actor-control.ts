@@ -1,6 +1,6 @@
 import { checkEvent, Codec, entryFor } from '#durable';
 import { checkName, quote, ServerConnError, systemClock } from '#protocol';
-import { appendIn, deleteActor, pauseActor, receiptId, resumeActor } from '#store';
+import { appendIn, deleteActor, describeWork, pauseActor, receiptId, resumeActor } from '#store';
 import { statesOf, takes } from '../statechart.js';
 import { notFound, type Context } from './context.js';
 import { findActor, nameOf, requireActor, type Address } from './find-actor.js';
@@ -16,7 +16,7 @@ async function hostWarning(context: Context, type: string): Promise<string> {
   return serving(type) > 0 ? '' : ` Nothing will happen until a process hosts ${quote(type)}.`;
 }
 
-/** A suspended actor can be paused too, since a restart would end its suspension. */
+/** A suspended actor can be paused too, which stops it from being tried again. */
 export async function pause(context: Context, target: Address) {
   const { address, row } = await requireActor(context, target);
   if (row?.hold === 'paused') return { message: `${nameOf(target)} is already paused.` };
@@ -25,17 +25,26 @@ export async function pause(context: Context, target: Address) {
 }
 
 export async function resume(context: Context, target: Address & { skip?: boolean | undefined }) {
-  const { address, skippable } = await requireActor(context, target);
+  const { address, row, skippable } = await requireActor(context, target);
   const { skip = false } = target;
   if (skip && !skippable) {
-    const message = `${nameOf(target)} is not suspended by an event, so there is none to skip. Resume it without skipping.`;
-    throw new ServerConnError('NOTHING_TO_SKIP', message);
+    const why = row?.error
+      ? 'is stopped by its snapshot, which cannot be skipped'
+      : 'is failing at nothing';
+    throw new ServerConnError(
+      'NOTHING_TO_SKIP',
+      `${nameOf(target)} ${why}. Resume it without skipping.`,
+    );
   }
   const unhosted = await hostWarning(context, target.type);
   if (!(await resumeActor(context.sql, address, { skip })))
     return { message: `${nameOf(target)} is neither paused nor suspended.` };
-  const skipped = skip ? ' The skipped event is a dead letter.' : '';
-  return { message: `Resumed ${nameOf(target)}.${skipped}${unhosted}` };
+  const { fault } = row ?? {};
+  const skipped =
+    fault?.kind === 'event'
+      ? ' The skipped event is a dead letter.'
+      : ` It goes on without ${fault && describeWork(fault)}.`;
+  return { message: `Resumed ${nameOf(target)}.${skip ? skipped : ''}${unhosted}` };
 }
 
 export async function remove(context: Context, target: Address) {

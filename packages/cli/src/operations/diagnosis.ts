@@ -35,6 +35,28 @@ function waitsOf({ now, accepts, timers, effects, children }: ActorFacts): strin
   ];
 }
 
+function triesOf({ now, fault, failures, retryAt }: ActorFacts): string[] {
+  if (!fault) return [];
+  const failed =
+    failures > 0 && retryAt !== null ? `, which has failed ${counted(failures, 'time')}` : '';
+  const next =
+    retryAt === null
+      ? 'It is not tried again by itself.'
+      : `The next try is ${retryAt > now ? relative(retryAt, now) : 'due now'}.`;
+  return [
+    `At fault is ${fault.what}${failed}. ${fault.running ? 'It is running again now.' : next}`,
+  ];
+}
+
+function cureFor({ fault, retryAt, skippable }: ActorFacts): string {
+  const mend =
+    retryAt === null
+      ? 'Deploy a fix, or resume it.'
+      : 'It goes on by itself once the cause has passed. Resume it to try now.';
+  if (!skippable) return `${mend} A snapshot cannot be skipped.`;
+  return `${mend} Or skip the ${fault!.kind}${fault!.kind === 'event' ? ': it becomes a dead letter' : ''}.`;
+}
+
 function verdictOn(actor: ActorFacts): Diagnosis {
   const { now, status, inbox, timers, history, hosts } = actor;
   const [first] = inbox.entries;
@@ -45,14 +67,12 @@ function verdictOn(actor: ActorFacts): Diagnosis {
     : [];
   const unhosted = hosts === 0 ? [`No live process hosts ${actor.type}.`] : [];
 
-  if (status === 'suspended') {
+  if (status === 'suspended' || (actor.fault && status !== 'paused')) {
     return {
-      tone: 'problem',
-      headline: `Suspended: ${actor.error}`,
-      details: [...queued, ...unhosted],
-      cure: actor.skippable
-        ? 'That event makes its step throw. Mend the cause and resume it, or skip the event: it becomes a dead letter.'
-        : 'An action, a timer or its snapshot is at fault, so there is no event to skip. Mend the cause and resume it.',
+      tone: status === 'suspended' ? 'problem' : 'warning',
+      headline: `${status === 'suspended' ? 'Suspended' : 'Trying again'}: ${actor.error ?? 'it has been resumed.'}`,
+      details: [...triesOf(actor), ...queued, ...unhosted],
+      cure: cureFor(actor),
     };
   }
   if (status === 'paused') {
@@ -74,7 +94,7 @@ function verdictOn(actor: ActorFacts): Diagnosis {
       tone: 'warning',
       headline: `Its host is ${span(lateByMs)} behind.`,
       details: queued,
-      cure: `Read the host's log: it may be retrying a step, overloaded, or older than this actor's machine version ${actor.machineVersion}.`,
+      cure: `Read the host's log: it may be overloaded, at a limit, or older than this actor's machine version ${actor.machineVersion}.`,
     };
   }
   const waits = waitsOf(actor);

@@ -26,14 +26,12 @@ export async function findActor(context: Context, { type, key }: Address) {
     (row !== undefined && (row.status !== 'absent' || row.hold !== null)) ||
     inbox.entries.some(({ kind }) => kind === 'event' || kind === 'create') ||
     delayed.length > 0;
-  const skippable = row?.hold === 'suspended' && row.skippable && inbox.count > 0;
+  const skippable = !!row?.fault && row.fault.kind !== 'snapshot';
   return { address, machine, row, inbox, delayed, exists, skippable };
 }
 
-const lettersSearched = 1000;
-
 export const lettersFor = ({ sql }: Context, { type, key }: Address) =>
-  inspection.readLettersFor(sql, { actor: type, key }, lettersSearched);
+  inspection.readLettersFor(sql, { actor: type, key });
 
 export async function requireActor(context: Context, address: Address) {
   const found = await findActor(context, address);

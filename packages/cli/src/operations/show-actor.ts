@@ -1,5 +1,5 @@
 import type { InspectedActor, InspectedTree, StateStructure, Structure } from '#durable';
-import { readHistory } from '#store';
+import { describeWork, readHistory } from '#store';
 import { activeStates, childName, isExternal, statesOf, triggerOf } from '../statechart.js';
 import type { Context } from './context.js';
 import { diagnose, type Diagnosis } from './diagnosis.js';
@@ -78,7 +78,13 @@ async function actorFacts(context: Context, address: Address) {
     key,
     status: row?.hold ?? (row && row.status !== 'absent' ? row.status : ('new' as const)),
     error: row?.error ?? null,
-    /** The first event of its inbox is what suspended it. */
+    /** What it cannot get past. */
+    fault: row?.fault
+      ? { kind: row.fault.kind, what: describeWork(row.fault), running: row.fault.trying === true }
+      : null,
+    failures: row?.failures ?? 0,
+    /** Null if it is not tried again by itself. */
+    retryAt: row?.retryAt ?? null,
     skippable,
     updatedAt: row?.updatedAt ?? null,
     machineVersion: row?.machineVersion ?? 0,

@@ -40,8 +40,11 @@ const sameDatabase = ({ database, dataDir, schema }: DatabaseFlags) => [
   ...(schema === undefined ? [] : [`--schema ${shellWord(schema)}`]),
 ];
 
-function printCures({ type, key, status, skippable }: ActorView, flags: DatabaseFlags): void {
-  if (status !== 'paused' && status !== 'suspended') return;
+function printCures(
+  { type, key, status, fault, skippable }: ActorView,
+  flags: DatabaseFlags,
+): void {
+  if (status !== 'paused' && status !== 'suspended' && !fault) return;
   const dashes = [type, key].some((word) => word.startsWith('-')) ? '-- ' : '';
   const target = `${dashes}${shellWord(type)} ${shellWord(key)}`;
   const command = ['serverconn actors resume', ...sameDatabase(flags)].join(' ');

@@ -8,18 +8,17 @@ import { linkTo } from '../location.js';
 import { Badge, Card, Failure, Json, States, Table, Text, When } from '../parts.js';
 import { useLive, write } from '../server.js';
 
-function Controls({ actor: { type, key, status, inbox, skippable } }: { actor: ActorView }) {
-  const [first] = inbox.entries;
+function Controls({ actor: { type, key, status, fault, skippable } }: { actor: ActorView }) {
   const pause = <Action label="Pause" run={() => write('pause', { type, key })} />;
-  if (status === 'active' || status === 'new') return pause;
-  if (status !== 'paused' && status !== 'suspended') return null;
+  if (status !== 'paused' && status !== 'suspended' && !fault)
+    return status === 'active' || status === 'new' ? pause : null;
   return (
     <>
-      {status === 'suspended' && pause}
-      {skippable && first && (
+      {status !== 'paused' && pause}
+      {skippable && fault && (
         <Action
-          label="Skip event"
-          ask={`Move ${printable(first.type)} to the dead letters, and go on without it?`}
+          label={`Skip ${fault.kind}`}
+          ask={`Go on without ${printable(fault.what)}?${fault.kind === 'event' ? ' It becomes a dead letter.' : ''}`}
           run={() => write('resume', { type, key, skip: true })}
         />
       )}

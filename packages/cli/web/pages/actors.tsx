@@ -39,6 +39,12 @@ function ActorTable({ type, params }: { type: string; params: Params }) {
               <span class="bad">
                 <Text of={actor.error} />
               </span>
+              {actor.retryAt !== null && (
+                <>
+                  {' · next try '}
+                  <When time={actor.retryAt} now={data.now} />
+                </>
+              )}
             </td>
             <td class="number">
               <When time={actor.updatedAt} now={data.now} />

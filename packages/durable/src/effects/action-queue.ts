@@ -11,7 +11,7 @@ interface Options {
   retry: Retry;
   perform(action: Act, attempt: number): unknown;
   done(action: Act): void;
-  failed(error: unknown): void;
+  failed(action: Act, error: unknown): void;
 }
 
 /** Runs actions one at a time, in order. One that returns no promise holds nothing up. */
@@ -82,7 +82,8 @@ export class ActionQueue {
   #retry(action: Act, error: unknown): void {
     if (this.#stopped) return;
     const { clock, retry } = this.#options;
-    if (action.once || ++this.#failures >= retry.attempts) return this.#options.failed(error);
+    if (action.once || ++this.#failures >= retry.attempts)
+      return this.#options.failed(action, error);
     this.#backoff = clock.setTimeout(() => this.#drain(), backoffMs(this.#failures, retry));
   }
 }

@@ -1,6 +1,6 @@
 import type { SnapshotStatus } from 'xstate';
 import type { CommittedTree } from '../tree/committed-tree.js';
-import type { TreeInput } from '../tree/contract.js';
+import type { TreeInput, Work } from '../tree/contract.js';
 import type { ActionFunction, Logic } from '../tree/internals.js';
 import type { EffectKey, Encoded, SavedAction, SavedDelivery } from '../tree/saved.js';
 
@@ -18,6 +18,7 @@ export interface Start {
   n: number;
   key: EffectKey;
   id: string;
+  name: string;
   parent: { n: number; id: string };
   logic: Logic;
   isPromise: boolean;
@@ -27,8 +28,9 @@ export interface Start {
 
 export interface Act extends Omit<SavedAction, 'machine' | 'action'> {
   kind: 'act';
+  name: string;
   run: ActionFunction;
-  /** It could not be stored, so it is never run a second time. */
+  /** Its runner does not repeat it: it could not be stored, or its host times the attempts. */
   once: boolean;
 }
 
@@ -53,10 +55,21 @@ export type Report = ReportBody & { kind: 'report'; life: string | undefined };
 export const isAcknowledgement = (input: TreeInput) =>
   input.kind === 'report' && input.type === 'ack';
 
+export const isSend = (input: TreeInput) => input.kind === 'report' && input.type === 'send';
+
+/** It moves no machine, so neither watchers nor traces hear of it. */
+export const isHousekeeping = (input: TreeInput) =>
+  input.kind === 'recover' || input.kind === 'retry' || isAcknowledgement(input);
+
 /** The way back to the host. */
 export interface EffectPort {
-  /** `settled` is called once the input has left memory: it is stored, or never will be. */
-  submit(input: TreeInput, settled?: () => void): void;
+  /**
+   * `settled` is called once the input has left memory: it is stored, or never will be. A send
+   * without it is counted by the host, which returns its refusal when too many wait.
+   */
+  submit(input: TreeInput, settled?: () => void): Error | void;
+  /** Calls into the user's code, at once or when the host is ready for it. Calls keep their order. */
+  enter(work: Work, run: () => unknown): unknown;
   /** An action has used up its attempts, and the runner has stopped. */
-  actionFailed(error: unknown): void;
+  actionFailed(error: unknown, work: Work): void;
 }

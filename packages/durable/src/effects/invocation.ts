@@ -1,6 +1,7 @@
 import type { AnyEventObject, Observer, Subscription } from 'xstate';
 import { quote } from '#protocol';
 import type { CommittedTree } from '../tree/committed-tree.js';
+import type { Work } from '../tree/contract.js';
 import { createDetached, halt, type AnySnapshot, type Ref } from '../tree/internals.js';
 import { registerRef } from '../tree/links.js';
 import { OutsideRefs } from '../tree/outside-refs.js';
@@ -49,7 +50,11 @@ export class Invocation {
     this.isPromise = start.isPromise;
     this.#start = start;
     this.#around = around;
-    this.#unstored = new UnstoredSends(start.id, around.maxUnstoredBytes);
+    this.#unstored = new UnstoredSends(
+      around.maxUnstoredBytes,
+      `${quote(start.id)} was stopped`,
+      'Invoke it again from onError, send less often,',
+    );
     this.#refs = new OutsideRefs({
       life: around.life,
       latest: around.latest,
@@ -59,7 +64,12 @@ export class Invocation {
     });
   }
 
+  get work(): Work {
+    return { kind: 'invoke', name: this.#start.name, n: this.#start.n };
+  }
+
   start(): void {
+    if (this.#ended) return;
     const { n, id, parent, logic, data, attempt } = this.#start;
     const refs = this.#refs;
     this.#guard(() => {
@@ -149,7 +159,7 @@ export class Invocation {
     this.#around.report({ type: 'snapshot', of: n, status, data: text }, this.#count(text));
   }
 
-  /** Once it has ended, no `onError` could hear of a refusal, so there is none. */
+  /** Once it has ended, no `onError` could hear of a refusal, so the host does the counting. */
   #count(text: Encoded): (() => void) | undefined {
     return this.#ended ? undefined : this.#unstored.add(text);
   }

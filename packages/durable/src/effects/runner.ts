@@ -1,7 +1,8 @@
 import { deferred, type Clock, type Deferred } from '#protocol';
+import type { Work } from '../tree/contract.js';
 import type { Args } from '../tree/internals.js';
 import { OutsideRefs } from '../tree/outside-refs.js';
-import type { Encoded } from '../tree/saved.js';
+import type { Encoded, SavedDelivery } from '../tree/saved.js';
 import { ActionQueue, type Retry } from './action-queue.js';
 import { setDelivery } from './delivery.js';
 import type { Act, Commit, Effect, EffectPort, Report, ReportBody, Start } from './effect.js';
@@ -18,6 +19,8 @@ interface Options {
 /** An acknowledgement costs a commit, so it waits for others, or for an event to share one with. */
 const ackDelayMs = 20;
 
+const workOf = ({ name, n }: Act): Work => ({ kind: 'action', name, n });
+
 /** Runs the committed effects of one actor. It outlives the actor's trees. */
 export class EffectRunner {
   readonly #port: EffectPort;
@@ -31,6 +34,7 @@ export class EffectRunner {
   #owesAck = false;
   #ackTimer: unknown;
   #drained: Deferred<void> | undefined;
+  #windingDown = false;
   #stopped = false;
   /** It was stopped with work under way, which will run again and report for itself. */
   #muted = false;
@@ -42,12 +46,12 @@ export class EffectRunner {
     this.#actions = new ActionQueue({
       clock,
       retry,
-      perform: (action, attempt) => this.#perform(action, attempt),
+      perform: (action, attempt) =>
+        this.#enter(workOf(action), () => this.#perform(action, attempt)),
       done: ({ n }) => this.#finish(n),
-      failed: (error) => {
-        this.#flushAcks();
+      failed: (action, error) => {
         this.stop();
-        port.actionFailed(error);
+        if (!this.#windingDown) port.actionFailed(error, workOf(action));
       },
     });
   }
@@ -55,6 +59,11 @@ export class EffectRunner {
   /** Nothing runs, and nothing waits to be acknowledged. */
   get idle(): boolean {
     return this.#invocations.size === 0 && this.#actions.isEmpty && !this.#owesAck;
+  }
+
+  /** Whether it is running this effect, or has run it and the tree is yet to hear so. */
+  has(n: number): boolean {
+    return this.#invocations.has(n) || this.#taken.has(n);
   }
 
   run(effects: readonly Effect[]): void {
@@ -72,13 +81,21 @@ export class EffectRunner {
    * If nothing was, a ref that a finished action has kept can still send.
    */
   stop(): void {
+    this.#flushAcks();
     this.#muted ||= !this.idle;
     this.#stopped = true;
     this.#actions.stop();
-    this.#flushAcks();
     for (const invocation of this.#invocations.values()) invocation.stop();
     this.#invocations.clear();
     this.#checkDrained();
+  }
+
+  /** Begins nothing more, and stops the callbacks. Promises and the action under way may still finish. */
+  windDown(): Promise<void> {
+    this.#windingDown = true;
+    for (const invocation of this.#invocations.values())
+      if (!invocation.isPromise) invocation.stop();
+    return this.drained();
   }
 
   /** Resolves once no promise or action is under way, and all that has run is acknowledged. */
@@ -103,9 +120,8 @@ export class EffectRunner {
         if (this.#take(effect.n)) this.#actions.push(effect);
         return;
       case 'deliver':
-        if (!this.#take(effect.n)) return;
-        this.#invocations.get(effect.to)?.receive(effect.event);
-        return this.#finish(effect.n);
+        if (this.#take(effect.n)) this.#deliver(effect);
+        return;
       case 'emit':
         return this.#emitted(effect.from, effect.event);
     }
@@ -125,7 +141,23 @@ export class EffectRunner {
       ended: () => this.#invocations.delete(start.n),
     });
     this.#invocations.set(start.n, invocation);
-    invocation.start();
+    this.#enter(invocation.work, () => invocation.start());
+  }
+
+  #deliver({ n, to, event }: SavedDelivery): void {
+    const invocation = this.#invocations.get(to);
+    if (!invocation) return this.#finish(n);
+    this.#enter(invocation.work, () => {
+      invocation.receive(event);
+      this.#finish(n);
+    });
+  }
+
+  /** What is too late to begin never settles, so it is not taken for done. */
+  #enter(work: Work, run: () => unknown): unknown {
+    return this.#port.enter(work, () =>
+      this.#stopped || this.#windingDown ? new Promise(() => {}) : run(),
+    );
   }
 
   #emitted(from: number, event: Encoded): void {
@@ -138,7 +170,11 @@ export class EffectRunner {
     const refs: OutsideRefs = new OutsideRefs({
       life,
       latest: () => this.#commit.tree,
-      send: (to, sent) => this.#report({ type: 'send', to, event: refs.encodeEvent(sent) }),
+      send: (to, sent) => {
+        const refusal = this.#report({ type: 'send', to, event: refs.encodeEvent(sent) });
+        // Once the action has ended, a throw would reach only a timer or a socket, and end the process.
+        if (refusal && !this.#stopped && this.#taken.get(action.n) === false) throw refusal;
+      },
     });
     const self = refs.refOf(own.n, own.id);
     setDelivery(self, life, action, attempt);
@@ -173,9 +209,9 @@ export class EffectRunner {
     this.#report({ type: 'ack', done });
   }
 
-  #report(body: ReportBody, settled?: () => void): void {
+  #report(body: ReportBody, settled?: () => void): Error | void {
     const report: Report = { kind: 'report', life: this.#commit.life, ...body };
-    if (!this.#muted) this.#port.submit(report, settled);
+    if (!this.#muted) return this.#port.submit(report, settled);
   }
 
   #checkDrained(): void {

@@ -1,11 +1,11 @@
-import { quote, ServerConnError } from '#protocol';
+import { ServerConnError } from '#protocol';
 
 /** About what a send costs in memory besides its own text. */
 const overheadBytes = 512;
 
 /**
- * What one invoked actor has sent that the database does not have yet. `sendBack` cannot be made to
- * wait, so in an outage only refusing it keeps memory bounded.
+ * What has been sent to an actor from its own effects, and that the database does not have yet.
+ * `send` cannot be made to wait, so in an outage only refusing it keeps memory bounded.
  */
 export class UnstoredSends {
   /** One has been refused. Any later one would arrive after a gap. */
@@ -13,8 +13,10 @@ export class UnstoredSends {
   #bytes = 0;
 
   constructor(
-    private readonly sender: string,
     private readonly maxBytes: number,
+    /** The two halves of a refusal's message that depend on the sender. */
+    private readonly consequence: string,
+    private readonly cure: string,
   ) {}
 
   /** Counts one in, and returns what counts it out. Throws if the limit has been reached. */
@@ -23,7 +25,7 @@ export class UnstoredSends {
       this.overflowed = true;
       throw new ServerConnError(
         'TOO_MANY_UNSTORED_SENDS',
-        `${quote(this.sender)} was stopped, because its sends that wait for the database have reached limits.maxUnstoredBytes (${this.maxBytes}). Invoke it again from onError, send less often, or raise the limit.`,
+        `${this.consequence}, because its sends that wait for the database have reached limits.maxUnstoredBytes (${this.maxBytes}). ${this.cure} or raise the limit.`,
       );
     }
     const bytes = text.length + overheadBytes;

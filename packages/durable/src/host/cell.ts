@@ -1,5 +1,6 @@
 import { deferred, telemetry, type Deferred } from '#protocol';
-import { isAcknowledgement, type EffectPort } from '../effects/effect.js';
+import { isAcknowledgement, isSend, type EffectPort } from '../effects/effect.js';
+import { UnstoredSends } from '../effects/unstored-sends.js';
 import type { ActorAddress, TreeInput } from '../tree/contract.js';
 import { entryFor, withTrace } from './entries.js';
 import type { Surroundings } from './surroundings.js';
@@ -19,6 +20,8 @@ export class Cell {
   #submitted = 0;
   #settled = 0;
   #nextTurn: Deferred<void> | undefined;
+  /** What has come through refs that have no limit of their own. */
+  #unstored: UnstoredSends | undefined;
 
   constructor(
     readonly around: Surroundings,
@@ -32,9 +35,10 @@ export class Cell {
   static #portTo(around: Surroundings, key: string): EffectPort {
     return {
       submit: (input, settled) => around.cell(key).#hear(input, settled),
-      actionFailed(error) {
+      enter: (work, run) => around.cell(key).#taker.supervision.enter(work, run),
+      actionFailed(error, work) {
         const cell = around.cell(key);
-        cell.#taker.resident.suspension = { error };
+        cell.#taker.resident.failure = { error, work, suspends: true };
         void cell.wake();
       },
     };
@@ -45,7 +49,15 @@ export class Cell {
   }
 
   get idle(): boolean {
-    return !this.scheduled && !this.runsEffects && !this.#taker.waitsToRetry;
+    return !this.scheduled && !this.runsEffects && !this.#taker.waiting;
+  }
+
+  get behindOnActions(): boolean {
+    return this.#taker.resident.behindOnActions;
+  }
+
+  get stuckOn(): string | undefined {
+    return this.#taker.stuckOn;
   }
 
   get sizeBytes(): number | undefined {
@@ -86,13 +98,24 @@ export class Cell {
     }
   }
 
+  /** Another process has the actor already. What finishes here by `deadline` is still reported to it. */
+  async abandonEffects(deadline: (work: Promise<void>) => Promise<void>): Promise<void> {
+    const { resident } = this.#taker;
+    const { runner } = resident;
+    if (!runner) return;
+    resident.runner = undefined;
+    resident.recovered = false;
+    await deadline(runner.windDown());
+    runner.stop();
+  }
+
   willRunEffects(): void {
-    this.around.scheduler.setBusy(this, true);
+    this.around.scheduler.busy.set(this, true);
   }
 
   unload(): void {
     this.#taker.unload();
-    this.around.scheduler.setBusy(this, false);
+    this.around.scheduler.busy.set(this, false);
   }
 
   /** Never rejects. */
@@ -103,19 +126,41 @@ export class Cell {
     const left = await this.#taker.take(this.#submissions.splice(0, offered));
     this.#settled += offered - left.length;
     if (left.length > 0) this.#submissions.unshift(...left);
-    this.around.scheduler.setBusy(this, this.runsEffects);
+    this.around.scheduler.busy.set(this, this.runsEffects);
     this.around.scheduler.afterTurn(this);
     woken?.resolve();
   }
 
-  #hear(input: TreeInput, settled = ignore): void {
+  #hear(input: TreeInput, settled?: () => void): Error | void {
     const body = this.around.type.environment.codec.encode(input, 'event');
     const entry = withTrace(
       entryFor(this.address, 'input', body),
       telemetry()?.activeTraceparent(),
     );
-    if (!isAcknowledgement(input)) return this.submit({ entry, resolve: settled, reject: settled });
-    this.#taker.resident.acknowledgement = entry;
-    void this.wake();
+    if (isAcknowledgement(input)) {
+      this.#taker.acknowledgement = entry;
+      return void this.wake();
+    }
+    const counted = settled ?? (isSend(input) ? this.#count(body) : ignore);
+    if (typeof counted !== 'function') return counted;
+    this.submit({ entry, resolve: counted, reject: counted });
+  }
+
+  /** Returns what counts the send out again, or its refusal. The first of a run of refusals is announced. */
+  #count(body: string): (() => void) | Error {
+    const { limits, notify } = this.around.type.environment;
+    const unstored = (this.#unstored ??= new UnstoredSends(
+      limits.maxUnstoredBytes,
+      'A send through the ref of a durable actor was refused',
+      "Await the handle's send instead,",
+    ));
+    const announced = unstored.overflowed;
+    try {
+      unstored.overflowed = false;
+      return unstored.add(body);
+    } catch (error) {
+      if (!announced) notify({ type: 'error', source: 'ref', ...this.address, error });
+      return error as Error;
+    }
   }
 }

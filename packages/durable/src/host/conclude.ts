@@ -1,34 +1,31 @@
-import { messageOf, StatusError } from '#protocol';
-import { firstVersion, shardOf, storable, type ActorRow, type ActorWrite } from '#store';
+import { StatusError } from '#protocol';
+import { firstVersion, shardOf, workAsJson, type ActorRow, type ActorWrite } from '#store';
 import { storableTime } from '../tree/timers.js';
 import type { Draft } from './draft.js';
+import type { Standing } from './faults.js';
 import type { SavedSnapshot } from './news.js';
 import type { Turn } from './turn.js';
 
-export interface Suspension {
-  error: unknown;
-  /** The oldest entry of the inbox is at fault, and not an action, a timer or the snapshot. */
-  skippable?: boolean;
-}
-
-export interface Conclusion {
-  /** Events skipped the inbox, which must then hold just this many entries. */
-  inboxLength: number | undefined;
-  suspension: Suspension | undefined;
-}
-
-/** Adds the actor's own row to the draft, and returns that row. */
-export function conclude(turn: Turn, { inboxLength, suspension }: Conclusion): ActorRow {
+/**
+ * Adds the actor's own row to the draft, and returns that row. `inboxLength` is given where events
+ * skipped the inbox, which must then hold just that many entries.
+ */
+export function conclude(
+  turn: Turn,
+  standing: Standing,
+  inboxLength: number | undefined,
+): ActorRow {
   const { draft, stepper } = turn;
   const { row, address, now } = draft;
   const saved = stepper.finish();
   const next: ActorRow = {
     version: row.version === 0 ? firstVersion(now) : row.version + 1,
     status: stepper.status,
-    // A pause stands, since a restart would end a suspension.
-    hold: row.hold ?? (suspension ? 'suspended' : null),
-    skippable: suspension?.skippable ?? false,
-    error: suspension ? storable(messageOf(suspension.error)) : row.error,
+    hold: standing.hold,
+    error: standing.error,
+    fault: standing.fault,
+    failures: standing.failures,
+    retryAt: standing.retryAt,
     machineVersion: saved?.machineVersion ?? 0,
     snapshot: saved?.snapshot ?? null,
     state: stepper.state,
@@ -37,9 +34,6 @@ export function conclude(turn: Turn, { inboxLength, suspension }: Conclusion): A
     busy: stepper.tree?.busy ?? (saved !== undefined && row.busy),
     historyLength: stepper.historyLength,
   };
-  if (suspension && next.hold === 'suspended')
-    draft.notices.push({ type: 'suspended', ...address, error: suspension.error });
-
   if (inboxLength === 0 && next.snapshot !== null && onlySnapshotDiffers(row, next)) {
     draft.changes.snapshots = [
       {
@@ -65,12 +59,13 @@ const onlySnapshotDiffers = (a: ActorRow, b: ActorRow) =>
   a.wakeAt === b.wakeAt &&
   a.busy === b.busy &&
   a.hold === b.hold &&
+  a.fault === b.fault &&
   a.ledger === b.ledger &&
   a.historyLength === b.historyLength &&
   a.machineVersion === b.machineVersion;
 
-const isVacant = ({ snapshot, ledger, hold }: ActorRow) =>
-  snapshot === null && ledger === null && hold === null;
+const isVacant = ({ snapshot, ledger, hold, fault }: ActorRow) =>
+  snapshot === null && ledger === null && hold === null && fault === null;
 
 function fullWrite({ draft, stepper }: Turn, next: ActorRow): ActorWrite {
   const { row, address, now, type } = draft;
@@ -84,7 +79,9 @@ function fullWrite({ draft, stepper }: Turn, next: ActorRow): ActorWrite {
     status: next.status,
     hold: next.hold,
     error: next.error,
-    skippable: next.skippable,
+    fault: workAsJson(next.fault),
+    failures: next.failures,
+    retryAt: next.retryAt,
     machineVersion: next.machineVersion,
     snapshot: next.snapshot,
     ledger: next.ledger,

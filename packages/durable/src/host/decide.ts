@@ -1,6 +1,7 @@
 import { messageOf, ServerConnError } from '#protocol';
-import type { Suspension } from './conclude.js';
-import { hasWaiter, type Input, type Turn } from './turn.js';
+import { sliceMs, type Work } from '#store';
+import type { Failure } from './faults.js';
+import { hasWaiter, workOf, type Input, type Turn } from './turn.js';
 
 const maxTurnBytes = 4 * 1024 * 1024;
 
@@ -8,23 +9,34 @@ export interface Decision {
   turn: Turn;
   /** How many of the inputs it has dealt with. */
   taken: number;
-  /** The next input threw this, and nobody waits to be told. */
-  failure?: Suspension;
+  /** An input has failed, and nobody waits to be told. */
+  failure?: Failure;
+}
+
+export interface Bounds {
+  /** How many inputs it takes, however full the turn is. */
+  least: number;
+  /** An input that is known to fail. */
+  doomed?: { index: number; error: unknown } | undefined;
 }
 
 /**
  * Takes inputs until one throws or the turn is full. A throw spoils the tree and the draft, so
  * `begin` is asked for fresh ones and the inputs before it are taken again.
  */
-export function decide(inputs: readonly Input[], begin: (again: boolean) => Turn): Decision {
-  let end = inputs.length;
-  let failure: { error: unknown } | undefined;
+export function decide(
+  inputs: readonly Input[],
+  { least, doomed }: Bounds,
+  begin: () => Turn,
+): Decision {
+  let end = doomed?.index ?? inputs.length;
+  let thrown: { error: unknown; source?: Work | undefined } | undefined = doomed;
   for (let again = false; ; again = true) {
-    const turn = begin(again);
+    const turn = begin();
     let taken = 0;
     let blamed: number | undefined;
     try {
-      for (; taken < end && (taken === 0 || hasRoom(turn)); taken++) {
+      for (; taken < end && (taken < least || hasRoom(turn)); taken++) {
         blamed = taken;
         turn.take(inputs[taken]!);
         if (again) turn.stepper.saved();
@@ -33,30 +45,40 @@ export function decide(inputs: readonly Input[], begin: (again: boolean) => Turn
       turn.stepper.saved();
     } catch (error) {
       // If only the last save failed, the next pass saves after each input to find the one at fault.
-      if (blamed !== undefined) [end, failure] = [blamed, { error }];
+      if (blamed !== undefined)
+        [end, thrown] = [blamed, { error, source: failedEffect(turn, error) }];
       continue;
     }
-    if (!failure || taken < end) return { turn, taken };
+    if (!thrown || taken < end) return { turn, taken };
+    const { error, source } = thrown;
     const failed = inputs[taken]!;
+    // Its report is dropped, since it is the effect that is tried again and not the step.
+    if (source) return { turn, taken: taken + 1, failure: { error, work: source } };
     if (!hasWaiter(failed)) {
-      const skippable = typeof failed !== 'string';
-      if (skippable) turn.draft.turnDown(failed);
-      return { turn, taken, failure: { ...failure, skippable } };
+      if (typeof failed !== 'string') turn.draft.turnDown(failed);
+      return {
+        turn,
+        taken,
+        failure: { error, work: workOf(failed, turn.draft.row, turn.stepper.tree) },
+      };
     }
-    turn.refuse(failed, failed.ticket === null ? failure.error : stepError(turn, failure.error));
+    turn.refuse(failed, failed.ticket === null ? error : stepError(turn, error));
     if (failed.ticket === null)
-      turn.draft.notices.push({
-        type: 'error',
-        source: 'step',
-        ...turn.draft.address,
-        error: failure.error,
-      });
+      turn.draft.notices.push({ type: 'error', source: 'step', ...turn.draft.address, error });
     return { turn, taken: taken + 1 };
   }
 }
 
 const hasRoom = ({ draft, stepper }: Turn) =>
-  draft.bytes < maxTurnBytes && !stepper.tree?.behindOnActions;
+  draft.bytes < maxTurnBytes &&
+  !stepper.tree?.behindOnActions &&
+  Math.abs(draft.type.environment.store.clock.now() - draft.now) < sliceMs;
+
+/** A promise whose result cannot be stored has done its work, and must not do it again. */
+function failedEffect({ stepper }: Turn, error: unknown): Work | undefined {
+  const succeeded = error instanceof ServerConnError && error.code === 'NOT_STORABLE';
+  return succeeded ? undefined : stepper.tree?.sourceOf(error);
+}
 
 function stepError({ draft }: Turn, cause: unknown): ServerConnError {
   if (cause instanceof ServerConnError) return cause;

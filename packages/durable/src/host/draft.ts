@@ -93,14 +93,15 @@ export class Draft implements Step {
     this.answer(this.address, requestId, this.type.environment.wire.failure(error));
   }
 
-  hasReceipt({ sender, id }: Entry): boolean {
-    return id !== null && this.#receipts?.has(`${sender}\0${id}`) === true;
+  /** The one that this turn has written. */
+  receiptFor({ sender, id }: Entry): Receipt | undefined {
+    return id === null ? undefined : this.#receipts?.get(`${sender}\0${id}`);
   }
 
-  writeReceipt({ queue, key, sender, id }: Entry): void {
+  writeReceipt({ queue, key, sender, id }: Entry, answer: Uint8Array | null = null): void {
     if (id === null) return;
     const expiresAt = receiptExpiry(this.now, this.type.environment.receiptWindowMs);
-    const receipt = { queue, key, sender, id, answer: null, expiresAt };
+    const receipt = { queue, key, sender, id, answer, expiresAt };
     (this.#receipts ??= new Map()).set(`${sender}\0${id}`, receipt);
     this.add('receipts', receipt);
   }

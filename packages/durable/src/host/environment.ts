@@ -12,7 +12,7 @@ export interface Limits {
   maxLoadedBytes: number;
   /** Actors with invokes or actions under way. The effects of others wait. */
   maxBusyActors: number;
-  /** What one invoked actor has sent that is not yet stored. */
+  /** What one invoked actor has sent, or one actor was sent through refs, that is not yet stored. */
   maxUnstoredBytes: number;
 }
 
@@ -43,8 +43,8 @@ export interface Wire {
 
 export type HostNotice =
   | ({ type: 'unhandled'; eventType: string; state: StateValue | undefined } & ActorAddress)
-  | ({ type: 'suspended'; error: unknown } & ActorAddress)
-  | ({ type: 'error'; source: 'step' | 'listener'; error: unknown } & ActorAddress)
+  | ({ type: 'suspended'; error: unknown; retryAt: Date | undefined } & ActorAddress)
+  | ({ type: 'error'; source: 'step' | 'listener' | 'ref'; error: unknown } & ActorAddress)
   | { type: 'deadLetter'; id: string; reason: string; message: string };
 
 /** What the runtime gives the host. */
@@ -56,5 +56,5 @@ export interface Environment {
   receiptWindowMs: number;
   /** Passed on to marked actions and calls. */
   services: unknown;
-  notify(notice: HostNotice): void;
+  notify: (notice: HostNotice) => void;
 }

@@ -12,13 +12,14 @@ export class Host {
   readonly feed: Feed;
   readonly #scheduler: Scheduler;
   readonly #hostings = new Map<string, Hosting>();
+  #quietUntil = 0;
 
   constructor(
     readonly environment: Environment,
     machines: Record<string, MachineSettings>,
     private readonly hosts: boolean,
   ) {
-    this.#scheduler = new Scheduler(environment.limits);
+    this.#scheduler = new Scheduler(environment.limits, () => this.#logLimits());
     this.feed = new Feed(environment, {
       owns: ({ actor, key }) => this.#hostings.get(actor)!.owns(key),
       submit: (entry) => this.submit(entry),
@@ -27,6 +28,7 @@ export class Host {
       const type = new ActorType(name, settings, environment, this.types);
       const hosting = new Hosting(type, this.#scheduler, this.feed);
       this.types.set(name, type);
+      this.#scheduler.busy.of(hosting);
       this.#hostings.set(name, hosting);
       if (hosts) environment.store.leases.add(hosting);
     }
@@ -41,6 +43,20 @@ export class Host {
 
   get busyActors(): number {
     return this.#scheduler.busy.size;
+  }
+
+  /** What makes actors wait in this process, in sentences. */
+  get limitsReached(): string[] {
+    const { waiting } = this.environment.store.suspects;
+    return [
+      ...this.#scheduler.limitsReached,
+      ...[...this.#hostings.values()].flatMap((hosting) => hosting.problems()),
+      ...(waiting > 0
+        ? [
+            `Processes keep dying, so what was running restarts a few at a time, to find the cause. ${waiting} wait for their turn.`,
+          ]
+        : []),
+    ];
   }
 
   /** Resolves when the entry is stored: applied already, or in the inbox. */
@@ -72,8 +88,9 @@ export class Host {
   /** Looks for no more work, and waits for the turns and the effects that have begun. */
   async drain(): Promise<void> {
     this.#scheduler.draining = true;
+    this.environment.store.suspects.standDown();
     await Promise.all([...this.#hostings.values()].map((hosting) => hosting.flush()));
-    await Promise.all([...this.#scheduler.busy].map((cell) => cell.finishEffects()));
+    await Promise.all(this.#scheduler.busy.all.map((cell) => cell.finishEffects()));
   }
 
   /** Once callers are refused: resolves when all that they gave has been stored. */
@@ -86,5 +103,13 @@ export class Host {
     this.#scheduler.draining = true;
     for (const hosting of this.#hostings.values()) hosting.unloadAll();
     this.feed.close(error);
+  }
+
+  /** Work at a limit reaches it again and again. */
+  #logLimits(): void {
+    const { clock, logger } = this.environment.store;
+    if (clock.now() < this.#quietUntil) return;
+    this.#quietUntil = clock.now() + 60_000;
+    logger.warn({ limits: this.#scheduler.limitsReached }, 'Actors wait at a limit.');
   }
 }

@@ -3,13 +3,14 @@ import {
   busyKeys,
   dueKeys,
   nextDelayedAt,
-  nextWakeAt,
+  nextDueAt,
   releaseDelayed,
   resumeSuspended,
   shardCount,
   shardOf,
   topics,
   waitingKeys,
+  type Alarm,
   type Job,
   type Offer,
   type Resource,
@@ -35,7 +36,7 @@ export class Hosting implements Surroundings, Resource {
   readonly #leaving = new Set<number>();
   /** Newly granted, with their suspended actors still to resume. */
   readonly #arriving = new Set<number>();
-  readonly #scans: Record<'arrivals' | 'inbox' | 'effects' | 'timers' | 'delayed', Job>;
+  readonly #scans: Record<'arrivals' | 'inbox' | 'effects' | 'delayed' | Alarm, Job>;
 
   constructor(
     readonly type: ActorType,
@@ -53,7 +54,8 @@ export class Hosting implements Surroundings, Resource {
       arrivals: scan('arrivals', () => this.#welcome()),
       inbox: scan('inbox', () => this.#scanInbox()),
       effects: scan('effects', () => this.#scanEffects()),
-      timers: scan('timers', () => this.#fireTimers()),
+      timers: scan('timers', () => this.#ring('timers')),
+      retries: scan('retries', () => this.#ring('retries')),
       delayed: scan('delayed sends', () => this.#releaseDelayed()),
     };
     hints.on(name, (key) =>
@@ -88,15 +90,15 @@ export class Hosting implements Surroundings, Resource {
 
   admitsEffects(key: string): boolean {
     if (this.#leaving.size > 0 && this.#leaving.has(shardOf(key))) return false;
-    return this.scheduler.hasRoomForEffects(this.#lookForEffects);
+    return this.scheduler.hasRoomForEffects(this, this.#lookForEffects);
   }
 
   welcomed(): Promise<void> {
     return this.#scans.arrivals.settled();
   }
 
-  wakeAt(time: number): void {
-    this.#scans.timers.triggerAt(time);
+  wakeAt(alarm: Alarm, time: number): void {
+    this.#scans[alarm].triggerAt(time);
   }
 
   offer(): Offer {
@@ -114,12 +116,13 @@ export class Hosting implements Surroundings, Resource {
   async revoked(shard: number, lost: boolean): Promise<void> {
     const inShard = (key: string) => shardOf(key) === shard;
     this.#leaving.add(shard);
-    const busy = [...this.scheduler.busy].filter(
-      ({ around, address }) => around === this && inShard(address.key),
-    );
+    const handover = (work: Promise<unknown>) => this.#store.leases.handover(work);
+    const busy = [...this.scheduler.busy.of(this)].filter(({ address }) => inShard(address.key));
     if (!lost && busy.length > 0)
-      await this.#store.leases.handover(Promise.all(busy.map((cell) => cell.finishEffects())));
+      await handover(Promise.all(busy.map((cell) => cell.finishEffects())));
     this.#owned.delete(shard);
+    if (lost && busy.length > 0)
+      await Promise.all(busy.map((cell) => cell.abandonEffects(handover)));
     const cells = [...this.#cells.values()].filter(({ address }) => inShard(address.key));
     // A turn of a cell that is no longer ours unloads it.
     await Promise.all([this.feed.rewatch(this.name, inShard), ...cells.map((cell) => cell.wake())]);
@@ -130,6 +133,19 @@ export class Hosting implements Surroundings, Resource {
     await Promise.all(
       [...this.#cells.values()].filter((cell) => cell.scheduled).map((cell) => cell.flushed()),
     );
+  }
+
+  /** What holds up its actors in this process, and shows nowhere in their rows. */
+  problems(): string[] {
+    const cells = [...this.#cells.values()];
+    const some = (found: Cell[]) =>
+      `${this.type.describe(found[0]!.address.key)}${found.length > 1 ? ` and ${found.length - 1} more` : ''}`;
+    const behind = cells.filter((cell) => cell.behindOnActions);
+    const stuck = cells.filter((cell) => cell.stuckOn !== undefined);
+    return [
+      behind.length > 0 && `The events of ${some(behind)} wait, at the limit of pending actions.`,
+      stuck.length > 0 && `No turn of ${some(stuck)} can be stored: ${stuck[0]!.stuckOn}`,
+    ].filter((problem) => problem !== false);
   }
 
   unloadAll(): void {
@@ -150,16 +166,20 @@ export class Hosting implements Surroundings, Resource {
   }
 
   readonly #lookAtInbox = () => this.#scans.inbox.trigger();
-  readonly #lookForEffects = () => this.#scans.effects.trigger();
+  readonly #lookForEffects = () => {
+    this.#scans.effects.trigger();
+    this.#scans.retries.trigger();
+  };
 
   #scanAll(): void {
-    const { inbox, effects, timers, delayed } = this.#scans;
-    for (const scan of [inbox, effects, timers, delayed]) scan.trigger();
+    const { inbox, effects, timers, retries, delayed } = this.#scans;
+    for (const scan of [inbox, effects, timers, retries, delayed]) scan.trigger();
   }
 
   async #welcome(): Promise<void> {
     const shards = [...this.#arriving];
-    if (shards.length > 0) await resumeSuspended(this.#store.sql, { ...this.#share, shards });
+    if (shards.length > 0)
+      await resumeSuspended(this.#store.sql, { ...this.#share, shards }, this.type.definition.code);
     for (const shard of shards) this.#arriving.delete(shard);
     this.#scanAll();
   }
@@ -184,20 +204,21 @@ export class Hosting implements Surroundings, Resource {
 
   async #scanEffects(): Promise<void> {
     for await (const keys of busyKeys(this.#store.sql, this.#share)) {
-      if (!this.#searching || !this.scheduler.hasRoomForEffects(this.#lookForEffects)) return;
+      if (!this.#searching || !this.scheduler.hasRoomForEffects(this, this.#lookForEffects)) return;
       await this.#wakeAll(keys.filter((key) => !this.#cells.get(key)?.runsEffects));
     }
   }
 
-  async #fireTimers(): Promise<void> {
+  async #ring(alarm: Alarm): Promise<void> {
     const { sql, clock } = this.#store;
     const now = Math.floor(clock.now());
-    for await (const keys of dueKeys(sql, this.#share, now)) {
+    for await (const keys of dueKeys(sql, alarm, this.#share, now)) {
       if (!this.#searching) return;
-      await this.#wakeAll(keys);
+      // An operator may have brought a retry forward.
+      await this.#wakeAll(keys, alarm === 'retries' ? 'changed' : undefined);
     }
-    const next = await nextWakeAt(sql, this.#share, now);
-    if (next !== undefined) this.wakeAt(next);
+    const next = await nextDueAt(sql, alarm, this.#share, now);
+    if (next !== undefined) this.wakeAt(alarm, next);
   }
 
   async #releaseDelayed(): Promise<void> {
@@ -219,7 +240,7 @@ export class Hosting implements Surroundings, Resource {
     }
   }
 
-  async #wakeAll(keys: string[], reason?: 'inbox'): Promise<void> {
+  async #wakeAll(keys: string[], reason?: 'inbox' | 'changed'): Promise<void> {
     await Promise.all(
       keys.filter((key) => this.owns(key)).map((key) => this.cell(key).wake(reason)),
     );

@@ -1,23 +1,20 @@
-import type { ActorRow, Entry, WaitingEntry } from '#store';
+import type { ActorRow } from '#store';
 import type { Effect } from '../effects/effect.js';
-import { conclude, type Suspension } from './conclude.js';
+import type { Agenda } from './agenda.js';
+import { conclude } from './conclude.js';
 import { decide } from './decide.js';
 import type { Draft } from './draft.js';
+import { afterFailure, healed, whileTrying, type Failure, type Standing } from './faults.js';
+import type { Refusals } from './refusals.js';
 import type { Resident } from './resident.js';
 import type { Input, Turn } from './turn.js';
 
-/** What a turn has before it, in the order in which it is taken. */
-export interface Agenda {
-  chores: readonly Input[];
-  waiting: WaitingEntry[];
-  timers: boolean;
-  /** From this process, and not yet stored. */
-  submitted: readonly { entry: Entry }[];
-  /** Whether those may skip the inbox. */
-  direct: boolean;
-  /** The steps that have failed in a row so far. */
-  failures: number;
-}
+/** A chain of timers without delay must still let the turn end. */
+const timers: readonly Input[] = Array.from({ length: 100 }, () => 'timer');
+
+/** How long an actor waits for an effect that is tried again. One that lasts longer counts as healthy. */
+const longestTryMs = 60_000;
+const longestOpenEndedTryMs = 5000;
 
 /** A turn that is decided, and waits for its commit. */
 export interface Proposal {
@@ -25,58 +22,95 @@ export interface Proposal {
   row: ActorRow;
   effects: Effect[];
   choresDone: readonly Input[];
+  /** The other inputs that it has dealt with. */
+  steps: readonly Input[];
   /** How many entries it applies, from the inbox or past it. */
   applied: number;
   /** It takes all that waited. */
   drained: boolean;
   /** How many of the submitted entries it applies or appends. The rest are for the next turn. */
   stored: number;
-  failure: Suspension | undefined;
-  failures: number;
-  suspension: Suspension | undefined;
+  failure: Failure | undefined;
+}
+
+export function inputsOf({
+  chores,
+  waiting,
+  submitted,
+  direct,
+  single,
+  ...agenda
+}: Agenda): Input[] {
+  const inputs: Input[] = chores.concat(waiting, agenda.timers ? timers : []);
+  if (direct) for (const { entry } of submitted) inputs.push(entry);
+  return single ? inputs.slice(0, chores.length + 1) : inputs;
 }
 
 /** Steps the resident's tree, which is then ahead of its row. Undefined if there is nothing to step. */
 export function propose(
   resident: Resident,
   agenda: Agenda,
+  refusals: Refusals,
   begin: () => Turn,
 ): Proposal | undefined {
-  const { chores, waiting, submitted, direct } = agenda;
-  const inputs: Input[] = chores.concat(waiting);
-  if (agenda.timers) inputs.push('timers');
-  const firstSubmitted = inputs.length;
-  if (direct) for (const { entry } of submitted) inputs.push(entry);
-  if (inputs.length === 0 && !resident.suspension) return undefined;
+  const { chores, waiting, submitted, direct, retrying } = agenda;
+  const inputs = inputsOf(agenda);
+  if (inputs.length === 0 && !retrying && !resident.failure) return undefined;
 
-  const { turn, taken, failure } = decide(inputs, (again) => {
-    if (again) resident.rewind();
+  let passes = 0;
+  const afresh = () => {
+    if (passes++ > 0) resident.rewind();
     return begin();
-  });
+  };
+  const least = agenda.single ? inputs.length : 1;
+  const decision = decide(inputs, { least, doomed: refusals.among(inputs) }, afresh);
+  const { taken, failure = resident.failure } = decision;
+  let { turn } = decision;
+  let choresDone = taken < chores.length ? chores.slice(0, taken) : chores;
+  // A try that fails starts none of the other effects, so it must count no attempt for them.
+  if (retrying && failure && choresDone.includes('recover')) {
+    choresDone = choresDone.filter((chore) => chore !== 'recover');
+    ({ turn } = decide(choresDone, { least }, afresh));
+  }
   const { draft, stepper } = turn;
   const consumed = Math.min(waiting.length, Math.max(0, taken - chores.length));
   const drained = consumed === waiting.length;
   if (consumed > 0) draft.changes.consumed = waiting.slice(0, consumed);
+  const firstSubmitted = chores.length + waiting.length + (agenda.timers ? timers.length : 0);
   const skipped = Math.max(0, taken - firstSubmitted);
   const stored = direct && !failure ? skipped : submitted.length;
   for (let index = skipped; index < stored; index++) draft.add('appended', submitted[index]!.entry);
 
-  const failures = failure ? (taken > chores.length ? 1 : agenda.failures + 1) : 0;
-  const suspension =
-    resident.suspension ?? (failures >= draft.type.settings.retry.attempts ? failure : undefined);
-  const row = conclude(turn, { inboxLength: direct && drained ? consumed : undefined, suspension });
+  const standing = standingAfter(turn, agenda, failure);
+  const row = conclude(turn, standing, direct && drained ? consumed : undefined);
   const effects = stepper.tree?.takeEffects() ?? [];
   resident.keep(stepper.tree);
   return {
     draft,
     row,
-    effects,
-    choresDone: taken < chores.length ? chores.slice(0, taken) : chores,
+    // A migration may add effects to a try, and those must wait behind the older ones.
+    effects: row.fault?.trying
+      ? effects.filter((effect) => !('attempt' in effect) || effect.n === row.fault!.n)
+      : effects,
+    choresDone,
+    steps: inputs.slice(chores.length, taken),
     applied: consumed + skipped,
     drained,
     stored,
     failure,
-    failures,
-    suspension,
   };
+}
+
+function standingAfter({ draft, stepper }: Turn, agenda: Agenda, failure?: Failure): Standing {
+  const { row, now, type } = draft;
+  if (failure) return afterFailure(row, failure, type.settings.retry, now);
+  if (!row.fault) return row;
+  const { n, trying } = row.fault;
+  const { tree } = stepper;
+  if (n === undefined || !tree?.isUnfinished(n))
+    return agenda.retrying || (trying && tree) ? healed : row;
+  if (agenda.chores.includes('overdue')) return healed;
+  if (!agenda.chores.includes('retry')) return row;
+  const patienceMs = tree.isOpenEnded(n) ? longestOpenEndedTryMs : longestTryMs;
+  return whileTrying(row, Math.min(now + patienceMs, tree.expiryOf(n) ?? Infinity));
 }

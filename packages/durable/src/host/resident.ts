@@ -1,10 +1,10 @@
-import { Conflict, hasMore, type ActorRow, type Entry, type InboxPage } from '#store';
+import { Conflict, hasMore, type ActorRow, type InboxPage } from '#store';
 import type { Effect, EffectPort } from '../effects/effect.js';
 import { EffectRunner } from '../effects/runner.js';
 import type { Tree } from '../tree/tree.js';
 import type { ActorType } from './actor-type.js';
-import type { Suspension } from './conclude.js';
 import type { Draft } from './draft.js';
+import type { Failure } from './faults.js';
 import type { Input } from './turn.js';
 
 export const noRow: ActorRow = {
@@ -12,7 +12,9 @@ export const noRow: ActorRow = {
   status: 'absent',
   hold: null,
   error: null,
-  skippable: false,
+  fault: null,
+  failures: 0,
+  retryAt: null,
   machineVersion: 0,
   snapshot: null,
   ledger: null,
@@ -27,17 +29,17 @@ export class Resident {
   /** Ahead of `row` during a commit, and thrown away if that fails. */
   tree: Tree | undefined;
   runner: EffectRunner | undefined;
-  /** Decided, and not yet written. */
-  suspension: Suspension | undefined;
-  /** The latest word on which actions have run. It covers all before it. */
-  acknowledgement: Entry | undefined;
+  /** Met outside a step, and not yet written. */
+  failure: Failure | undefined;
+  /** The runner has been given all of the tree's effects. */
+  recovered = false;
   /** What waited when the timers were seen to be due. They fire behind it. */
   #timersBehind: number | undefined;
   #migrated = false;
   #hasStepped = false;
 
   constructor(
-    private readonly type: ActorType,
+    readonly type: ActorType,
     readonly port: EffectPort,
     /** As last committed. */
     public row = { ...noRow },
@@ -48,7 +50,22 @@ export class Resident {
   }
 
   get halted(): boolean {
-    return this.row.hold !== null || this.tooNew || this.suspension !== undefined;
+    const { hold, retryAt } = this.row;
+    const held = hold === 'paused' || (hold !== null && retryAt === null);
+    return held || this.tooNew || this.failure !== undefined;
+  }
+
+  /** It is time to try its fault again. A try that was under way has ended with its process. */
+  get retryDue(): boolean {
+    const { fault, retryAt } = this.row;
+    if (!fault) return false;
+    if (fault.trying && fault.kind !== 'call' && !this.runner) return true;
+    return (retryAt ?? 0) <= this.type.environment.store.clock.now();
+  }
+
+  /** It has a fault, and nothing to do about that yet. */
+  get backingOff(): boolean {
+    return this.row.fault !== null && !this.row.fault.trying && !this.retryDue;
   }
 
   get behindOnActions(): boolean {
@@ -66,7 +83,7 @@ export class Resident {
     return !hasMore(page) || page.entries.at(-1)!.seq >= behind;
   }
 
-  /** Trying again cannot mend a snapshot that does not fit, so that suspends the actor at once. */
+  /** A snapshot that does not fit will not do so a moment later, so it suspends the actor at once. */
   restore(): boolean {
     const { snapshot, machineVersion } = this.row;
     this.tree = undefined;
@@ -76,7 +93,7 @@ export class Resident {
       this.#migrated = this.tree.changedByRestore;
       return true;
     } catch (error) {
-      this.suspension = { error };
+      this.failure = { error, work: { kind: 'snapshot' }, suspends: true };
       return false;
     }
   }
@@ -95,17 +112,15 @@ export class Resident {
     this.#hasStepped = true;
   }
 
-  /** What goes ahead of the inbox. Behind it, finished actions would pile up in the snapshot. */
-  chores(runsEffects: boolean): Input[] {
-    const chores: Input[] = this.acknowledgement ? [this.acknowledgement] : [];
-    if (this.#migrated || (this.tree?.busy && !this.runner && runsEffects)) chores.push('recover');
-    return chores;
+  needsRecovery(runsEffects: boolean): boolean {
+    return this.#migrated || (runsEffects && !this.recovered && this.tree?.busy === true);
   }
 
-  committed(row: ActorRow, choresDone: readonly Input[]): void {
+  committed(row: ActorRow, choresDone: readonly Input[], runsEffects: boolean): void {
+    const recovers = choresDone.includes('recover');
     if (row.wakeAt !== this.row.wakeAt) this.#timersBehind = undefined;
-    if (choresDone.includes('recover')) this.#migrated = false;
-    if (choresDone[0] === this.acknowledgement) this.acknowledgement = undefined;
+    if (recovers) this.#migrated = false;
+    this.recovered ||= runsEffects && (recovers || !this.row.busy);
     // In place, so that a busy actor leaves no trail of long-lived rows.
     Object.assign(this.row, row);
   }
@@ -129,5 +144,6 @@ export class Resident {
   stopEffects(): void {
     this.runner?.stop();
     this.runner = undefined;
+    this.recovered = false;
   }
 }

@@ -1,8 +1,9 @@
 import { backoffMs, type Backoff, type Clock } from '#protocol';
 
-/** An actor's failures in a row, and the wait before it tries again. */
+/** An actor's turns in a row that could not be stored, and the wait before the next. */
 export class Retries {
-  failures = 0;
+  cause: string | undefined;
+  #failures = 0;
   #timer: unknown;
 
   constructor(
@@ -14,18 +15,20 @@ export class Retries {
     return this.#timer !== undefined;
   }
 
-  later(retry: () => void): void {
+  later(cause: string, retry: () => void): void {
+    this.cause = cause;
     this.#cancel();
     const ring = () => {
       this.#timer = undefined;
       retry();
     };
-    this.#timer = this.clock.setTimeout(ring, backoffMs(this.failures, this.backoff));
+    this.#timer = this.clock.setTimeout(ring, backoffMs(++this.#failures, this.backoff));
   }
 
   reset(): void {
     this.#cancel();
-    this.failures = 0;
+    this.cause = undefined;
+    this.#failures = 0;
   }
 
   #cancel(): void {

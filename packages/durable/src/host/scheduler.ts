@@ -1,13 +1,15 @@
+import { quote } from '#protocol';
 import { LRUCache } from 'lru-cache';
+import { BusyActors } from './busy-actors.js';
 import type { Cell } from './cell.js';
 import type { Limits } from './environment.js';
+import type { Surroundings } from './surroundings.js';
 
 const maxTurnsAtOnce = 2048;
 
 /** Gives cells their turns, first come first served, and bounds how many stay in memory. */
 export class Scheduler {
-  /** Cells that run effects, or will once their turn has committed. */
-  readonly busy = new Set<Cell>();
+  readonly busy: BusyActors;
   /** While stopping: store what callers send and finish what runs, but look for no more work. */
   draining = false;
   #ready: Cell[] = [];
@@ -18,9 +20,13 @@ export class Scheduler {
   readonly #idle: LRUCache<Cell, number>;
   readonly #waitingForRoom = new Set<() => void>();
   readonly #waitingForIdle = new Set<() => void>();
-  readonly #waitingForEffects = new Set<() => void>();
+  readonly #waitingForEffects = new Map<Surroundings, () => void>();
 
-  constructor(private readonly limits: Limits) {
+  constructor(
+    private readonly limits: Limits,
+    private readonly onLimit: () => void,
+  ) {
+    this.busy = new BusyActors(limits.maxBusyActors);
     this.#idle = new LRUCache<Cell, number>({
       max: limits.maxLoadedActors,
       maxSize: limits.maxLoadedBytes,
@@ -48,23 +54,33 @@ export class Scheduler {
    */
   hasRoom(lookAgain: () => void): boolean {
     if (this.load < this.limits.maxLoadedActors) return true;
+    if (this.#waitingForRoom.size === 0) this.onLimit();
     this.#waitingForRoom.add(lookAgain);
     return false;
   }
 
-  hasRoomForEffects(lookAgain: () => void): boolean {
-    if (this.busy.size < this.limits.maxBusyActors) return true;
-    this.#waitingForEffects.add(lookAgain);
+  hasRoomForEffects(type: Surroundings, lookAgain: () => void): boolean {
+    if (this.busy.hasRoom(type)) return true;
+    if (!this.#waitingForEffects.has(type)) this.onLimit();
+    this.#waitingForEffects.set(type, lookAgain);
     return false;
+  }
+
+  get limitsReached(): string[] {
+    const { maxBusyActors, maxLoadedActors } = this.limits;
+    const reached = this.busy.full.map(
+      ({ type }) =>
+        `${quote(type.name)} has used up its part of limits.maxBusyActors (${maxBusyActors}), so the invokes and actions of further actors wait. Look for invokes that never end, or raise the limit.`,
+    );
+    if (this.load >= maxLoadedActors)
+      reached.push(
+        `limits.maxLoadedActors (${maxLoadedActors}) actors are taking turns, so stored events wait.`,
+      );
+    return reached;
   }
 
   async whenIdle(): Promise<void> {
     if (this.load > 0) await new Promise<void>((resolve) => this.#waitingForIdle.add(resolve));
-  }
-
-  setBusy(cell: Cell, busy: boolean): void {
-    if (busy) this.busy.add(cell);
-    else if (this.busy.size > 0) this.busy.delete(cell);
   }
 
   schedule(cell: Cell): void {
@@ -96,7 +112,9 @@ export class Scheduler {
     else if (cell.idle) this.#rest(cell);
     if (this.#ready.length > 0) this.#pumpSoon();
     if (this.load <= this.limits.maxLoadedActors / 2) callOnce(this.#waitingForRoom);
-    if (this.busy.size < this.limits.maxBusyActors) callOnce(this.#waitingForEffects);
+    for (const [type, lookAgain] of this.#waitingForEffects) {
+      if (this.busy.hasRoom(type) && this.#waitingForEffects.delete(type)) lookAgain();
+    }
     if (this.load === 0) callOnce(this.#waitingForIdle);
   }
 

@@ -1,13 +1,10 @@
 import { historyLimit, storable, type ActorRow } from '#store';
 import type { StateValue } from 'xstate';
-import { isAcknowledgement, type EffectPort } from '../effects/effect.js';
+import { isHousekeeping, type EffectPort } from '../effects/effect.js';
 import type { TreeInput } from '../tree/contract.js';
 import type { Tree } from '../tree/tree.js';
 import type { Draft } from './draft.js';
 import type { SavedSnapshot } from './news.js';
-
-/** A chain of timers without delay must still let the turn end. */
-const maxTimersPerTurn = 100;
 
 /** Steps an actor's tree, and keeps its snapshot, state and history up to date. */
 export class Stepper {
@@ -61,24 +58,21 @@ export class Stepper {
     const moved = this.#afterStep();
     this.draft.trace?.describeStep(label, accepted, this.state);
     const { history } = this.draft.type.settings;
-    if (history !== false && (moved || (event !== undefined && (history || !accepted)))) {
+    const notable =
+      moved || input.kind === 'skip' || (event !== undefined && (history || !accepted));
+    if (history !== false && notable) {
       this.#record(label, accepted, history || !accepted ? event : undefined);
     }
-    if (moved || (accepted && input.kind !== 'recover' && !isAcknowledgement(input)))
-      this.#changed();
+    if (moved || (accepted && !isHousekeeping(input))) this.#changed();
     return accepted;
   }
 
-  fireTimers(): void {
+  /** The earliest, if it is due. */
+  fireTimer(): void {
     const { now, row } = this.draft;
-    if (row.status === 'done') return this.#retireIfDue();
-    for (
-      let fired = 0;
-      fired < maxTimersPerTurn && (this.tree?.wakeAt ?? Infinity) <= now;
-      fired++
-    ) {
+    if (row.status === 'done' && this.status === 'done') this.#retireIfDue();
+    else if ((this.tree?.wakeAt ?? Infinity) <= now)
       this.step({ kind: 'timer', until: now }, '(timer)');
-    }
   }
 
   saved(): SavedSnapshot | undefined {

@@ -1,3 +1,4 @@
+import type { Alarm } from '#store';
 import type { ActorType } from './actor-type.js';
 import type { Cell } from './cell.js';
 import type { Feed } from './feed.js';
@@ -16,6 +17,6 @@ export interface Surroundings {
   admitsEffects(key: string): boolean;
   /** Resolves once the suspended actors of new shards have been resumed. */
   welcomed(): Promise<void>;
-  wakeAt(time: number): void;
+  wakeAt(alarm: Alarm, time: number): void;
   forget(cell: Cell): void;
 }

@@ -1,14 +1,26 @@
-import { ServerConnError } from '#protocol';
-import { Conflict, hasMore, waitingCallers, type Entry, type InboxPage, type Store } from '#store';
+import { messageOf, ServerConnError } from '#protocol';
+import {
+  Conflict,
+  hasMore,
+  waitingCallers,
+  type ActorRow,
+  type Entry,
+  type InboxPage,
+  type Store,
+} from '#store';
 import type { EffectPort } from '../effects/effect.js';
 import type { ActorAddress } from '../tree/contract.js';
+import { agendaFor, type Agenda, type Situation } from './agenda.js';
 import { Draft } from './draft.js';
-import { propose, type Proposal } from './propose.js';
+import type { Failure } from './faults.js';
+import { inputsOf, propose, type Proposal } from './propose.js';
+import { Refusals } from './refusals.js';
 import { noRow, Resident } from './resident.js';
 import { Retries } from './retries.js';
 import { Stepper } from './stepper.js';
+import { Supervision } from './supervision.js';
 import type { Surroundings } from './surroundings.js';
-import { Turn } from './turn.js';
+import { Turn, workOf } from './turn.js';
 
 /** An entry from this process that is not yet stored. */
 export interface Submission {
@@ -17,8 +29,14 @@ export interface Submission {
   reject(error: unknown): void;
 }
 
+/** What a turn has been given, and has read. */
+type Findings = Pick<Situation, 'submitted' | 'page' | 'reports' | 'working'>;
+
 const emptyPage: InboxPage = { entries: [], lastSeq: 0 };
 const maxConflictsInARow = 20;
+
+const isRefusal = (error: unknown) =>
+  error instanceof ServerConnError && error.code === 'COMMIT_FAILED';
 
 /**
  * Takes one actor's turns: read what waits, decide, commit, act. Where another process hosts the
@@ -26,8 +44,12 @@ const maxConflictsInARow = 20;
  */
 export class TurnTaker {
   resident: Resident;
+  /** The latest word on which actions have run, until it is stored. It covers all before it. */
+  acknowledgement: Entry | undefined;
+  readonly supervision: Supervision;
   readonly #store: Store;
   readonly #retries: Retries;
+  readonly #refusals = new Refusals();
   /** The row must be read again. */
   #stale = true;
   /** The inbox may hold something. */
@@ -36,6 +58,8 @@ export class TurnTaker {
   #callersMayWait = false;
   /** After a conflict nothing skips the inbox for a turn, which is then sure to get somewhere. */
   #conflicts = 0;
+  /** Its last turn was full before it had taken all that it had. */
+  #lengthy = false;
 
   constructor(
     private readonly around: Surroundings,
@@ -48,10 +72,17 @@ export class TurnTaker {
     this.#store = type.environment.store;
     this.#retries = new Retries(this.#store.clock, type.settings.retry);
     this.resident = new Resident(type, port);
+    this.supervision = new Supervision(type, address);
   }
 
-  get waitsToRetry(): boolean {
-    return this.#retries.waiting;
+  /** It waits for something that only this process knows of, and so must stay in memory. */
+  get waiting(): boolean {
+    return this.#retries.waiting || this.supervision.waiting;
+  }
+
+  /** Why not even its failure can be stored. */
+  get stuckOn(): string | undefined {
+    return this.#retries.cause;
   }
 
   /** Undefined if it holds nothing worth keeping. */
@@ -61,7 +92,8 @@ export class TurnTaker {
 
   /** Whether it knows of stored work that it can do now. */
   get hasWork(): boolean {
-    return this.#mustDismissCallers || ((this.#dirty || this.resident.timersDue) && !this.#blocked);
+    if (this.#mustDismissCallers) return true;
+    return (this.#dirty || this.resident.timersDue) && !this.#blocked && !this.resident.row.fault;
   }
 
   /** Something has happened in the database. */
@@ -73,6 +105,7 @@ export class TurnTaker {
   /** Drops all that was read, and stops the effects. */
   unload(): void {
     this.#replaceResident();
+    this.supervision.probation?.release();
     this.#stale = true;
   }
 
@@ -92,79 +125,175 @@ export class TurnTaker {
   }
 
   get #halted(): boolean {
-    return this.resident.halted || this.#retries.waiting;
+    return this.resident.halted || this.waiting;
   }
 
   /** It takes no events. Behind on its actions, it still takes their acknowledgement. */
   get #blocked(): boolean {
-    return this.#halted || this.resident.behindOnActions;
+    return this.#halted || (this.resident.behindOnActions && !this.resident.row.fault);
   }
 
   get #mustDismissCallers(): boolean {
     return this.#callersMayWait && this.resident.row.hold === 'suspended';
   }
 
+  /** An acknowledgement that cannot be applied here is stored too, so that no host runs its actions again. */
   async #append(submissions: Submission[]): Promise<void> {
-    if (submissions.length === 0) return;
-    await this.#store.writer.commit({ appended: submissions.map(({ entry }) => entry) });
+    const { acknowledgement } = this;
+    const appended = submissions.map(({ entry }) => entry).concat(acknowledgement ?? []);
+    if (appended.length > 0) await this.#store.writer.commit({ appended });
+    if (this.acknowledgement === acknowledgement) this.acknowledgement = undefined;
   }
 
   /** Moves to `left` the submissions for which the turn has no room. */
   async #host(submissions: Submission[], left: Submission[]): Promise<void> {
-    const { around, address } = this;
+    const { supervision } = this;
     const { epoch } = this.#store.membership;
     if (this.#stale || this.resident.row.hold !== null) await this.#load();
     if (this.#mustDismissCallers) await this.#dismissCallers(epoch);
-    const resident = this.resident;
-    if (!resident.tree && !this.#halted) resident.restore();
-    const working = !this.#blocked && around.seeksWork(address.key);
-    const page = working && this.#dirty ? await this.#readInbox() : emptyPage;
-    const proposal = this.#propose(submissions, page, working);
-    if (!proposal) return this.#append(submissions);
-    if (proposal.stored < submissions.length) left.push(...submissions.splice(proposal.stored));
-    const publish = around.feed.prepare(proposal.draft, proposal.row.version);
-    await this.#store.writer.commit(proposal.draft.changes, epoch);
-    this.#act(resident, proposal);
-    publish();
+    if (!this.#halted && !this.resident.backingOff) supervision.begin(this.#wake);
+    const { probation } = supervision;
+    if (!probation?.admitted) return this.#turn(submissions, left, epoch);
+
+    if (!this.resident.halted) this.resident.failure = supervision.verdict;
+    await probation.during(probation.ready.then(() => this.#turn(submissions, left, epoch)));
+    const { runner, row } = this.resident;
+    if (runner || this.hasWork || left.length > 0) return;
+    // Work that was not given its chance has proved nothing.
+    if (row.hold === 'paused' || (row.busy && !row.fault)) probation.release();
+    else probation.clear();
   }
 
-  #propose(submitted: Submission[], page: InboxPage, working: boolean): Proposal | undefined {
-    const { around } = this;
-    const resident = this.resident;
-    const runsEffects = resident.runner !== undefined || around.admitsEffects(this.address.key);
-    const agenda = {
-      chores: this.#halted ? [] : resident.chores(runsEffects),
-      waiting: page.entries,
-      timers: working && resident.timersMayFire(page),
+  async #turn(submissions: Submission[], left: Submission[], epoch: number): Promise<void> {
+    const { around, resident, supervision } = this;
+    const { slices, writer } = this.#store;
+    if (!resident.tree && !this.#halted && (!resident.backingOff || this.acknowledgement)) {
+      if (supervision.isSuspect) await supervision.probation!.begin({ kind: 'snapshot' });
+      await slices.run(() => resident.restore());
+    }
+    const working = !this.#blocked && around.seeksWork(this.address.key);
+    const findings: Findings = { submitted: submissions, page: emptyPage, reports: [], working };
+    if (this.#dirty && !this.#halted) await this.#read(findings);
+    if (supervision.isSuspect) await this.#recordNextStep(findings);
+
+    const proposal = await slices.run(() => this.#propose(findings), this.#lengthy);
+    if (!proposal) return this.#append(submissions);
+    this.#lengthy = !proposal.drained || proposal.stored < submissions.length;
+    if (proposal.stored < submissions.length) left.push(...submissions.splice(proposal.stored));
+    const { acknowledgement } = this;
+    if (acknowledgement && !proposal.choresDone.includes(acknowledgement))
+      proposal.draft.add('appended', acknowledgement);
+    const publish = around.feed.prepare(proposal.draft, proposal.row.version);
+    try {
+      await writer.commit(proposal.draft.changes, epoch);
+    } catch (error) {
+      if (!isRefusal(error) || !this.#refusals.refused(proposal, error)) throw error;
+      resident.tree = undefined;
+      this.#dirty ||= findings.page.entries.length > 0 || submissions.length === 0;
+      return void left.unshift(...submissions.splice(0));
+    }
+    if (this.acknowledgement === acknowledgement) this.acknowledgement = undefined;
+    await slices.run(() => {
+      this.#act(resident, proposal);
+      publish();
+    });
+  }
+
+  async #read(findings: Findings): Promise<void> {
+    const { row, tree, recovered, backingOff } = this.resident;
+    const place = { queue: this.address.actor, key: this.address.key };
+    if (backingOff) return;
+    if (row.fault?.n !== undefined || (tree?.busy && !recovered))
+      findings.reports = (await this.#store.readReports(place)).entries;
+    if (!findings.working || (row.fault && row.fault.kind !== 'event')) return;
+    this.#dirty = false;
+    findings.page = await this.#store.readInbox(place);
+    this.#dirty ||= hasMore(findings.page) || row.fault !== null;
+  }
+
+  #agenda({ submitted, page, reports, working }: Findings, runsEffects: boolean): Agenda {
+    const { resident, acknowledgement, supervision } = this;
+    const { isSuspect, probation } = supervision;
+    // Mail that killed the process before it was stored would come again, with nothing to show for it.
+    const mustBeStored =
+      isSuspect || (probation && submitted.some(({ entry }) => entry.sender !== ''));
+    return agendaFor({
+      resident,
+      acknowledgement,
       submitted,
-      direct: !this.#blocked && !this.#dirty && this.#conflicts === 0,
-      failures: this.#retries.failures,
-    };
-    const proposal = propose(resident, agenda, () => this.#begin(runsEffects));
-    if (!proposal) return undefined;
-    if (!proposal.drained) this.#dirty = true;
-    if (runsEffects && proposal.effects.length > 0) this.cell.willRunEffects();
+      page,
+      reports,
+      working,
+      runsEffects,
+      halted: this.#halted,
+      direct: !this.#blocked && !this.#dirty && this.#conflicts === 0 && !mustBeStored,
+      single: isSuspect || this.#refusals.isolating,
+    });
+  }
+
+  async #recordNextStep(findings: Findings): Promise<void> {
+    const { row, tree } = this.resident;
+    const input = inputsOf(this.#agenda(findings, true)).at(-1);
+    if (input && input !== this.acknowledgement)
+      await this.supervision.probation!.begin(workOf(input, row, tree));
+  }
+
+  #propose(findings: Findings): Proposal | undefined {
+    const { around, resident } = this;
+    const runsEffects = resident.runner !== undefined || around.admitsEffects(this.address.key);
+    const agenda = this.#agenda(findings, runsEffects);
+    const proposal = propose(resident, agenda, this.#refusals, () =>
+      this.#begin(runsEffects, agenda.accountedFor),
+    );
+    // Whatever was read and not taken is still in the inbox.
+    if (findings.page.entries.length > (proposal?.drained ? agenda.waiting.length : 0))
+      this.#dirty = true;
+    if (runsEffects && proposal?.effects.length) this.cell.willRunEffects();
     return proposal;
   }
 
   #act(resident: Resident, proposal: Proposal): void {
-    const { draft, row, effects, choresDone, applied, failure, failures, suspension } = proposal;
+    const { draft, row, effects, choresDone, applied, failure } = proposal;
+    const { hold, fault } = resident.row;
     draft.trace?.committed();
-    resident.committed(row, choresDone);
-    if (row.wakeAt !== null) this.around.wakeAt(row.wakeAt);
+    resident.committed(row, choresDone, draft.runsEffects);
+    this.#refusals.committed();
+    this.#retries.reset();
     this.#store.totals.events += applied;
-    this.#retries.failures = suspension ? 0 : failures;
-    if (suspension) {
-      resident.suspension = undefined;
-      resident.stopEffects();
-      this.#callersMayWait = true;
-    } else {
-      if (failure) this.#retryLater(failure.error);
-      if (draft.runsEffects) resident.runEffects(effects, draft);
-    }
+    this.#setAlarm();
+    // The next turn takes what has waited, and starts the effects that were stopped.
+    if (fault && !row.fault) this.#dirty = true;
+    if (failure) this.#failed(resident, failure, hold);
+
+    const suspends = failure && (failure.suspends || row.hold === 'suspended');
+    const rests = row.fault && !row.fault.trying && !resident.recovered;
+    if (suspends || rests || choresDone.includes('skip')) resident.stopEffects();
+    else if (draft.runsEffects) resident.runEffects(effects, draft);
+    if (effects.length === 0) this.supervision.afterStep();
   }
 
-  #begin(runsEffects: boolean): Turn {
+  #failed(resident: Resident, failure: Failure, holdBefore: ActorRow['hold']): void {
+    const { error } = failure;
+    const { hold, retryAt } = resident.row;
+    if (resident.failure === failure) resident.failure = undefined;
+    if (hold !== 'suspended' || (holdBefore === 'suspended' && retryAt !== null))
+      return this.#announce(error);
+    this.#callersMayWait = true;
+    this.around.type.environment.notify({
+      type: 'suspended',
+      ...this.address,
+      error,
+      retryAt: retryAt === null ? undefined : new Date(retryAt),
+    });
+  }
+
+  #setAlarm(): void {
+    const { fault, retryAt, wakeAt } = this.resident.row;
+    const time = fault ? retryAt : wakeAt;
+    if (time !== null) this.around.wakeAt(fault ? 'retries' : 'timers', time);
+  }
+
+  #begin(runsEffects: boolean, accountedFor?: Agenda['accountedFor']): Turn {
     const { type, feed } = this.around;
     const { row, tree, port } = this.resident;
     const draft = new Draft(
@@ -174,7 +303,8 @@ export class TurnTaker {
       Math.floor(this.#store.clock.now()),
       runsEffects,
     );
-    return new Turn(draft, new Stepper(draft, tree, port, feed.isWatched(this.address)));
+    const stepper = new Stepper(draft, tree, port, feed.isWatched(this.address));
+    return new Turn(draft, stepper, accountedFor);
   }
 
   async #load(): Promise<void> {
@@ -183,10 +313,12 @@ export class TurnTaker {
     this.#stale = false;
     const { row = { ...noRow }, hasInbox } = await this.#store.loadActor(address);
     if (row.snapshot !== this.resident.row.snapshot) this.#replaceResident();
+    // An operator has skipped an entry, which may have been the result of an effect.
+    if (this.resident.row.fault && !row.fault) this.resident.stopEffects();
     this.resident.row = row;
     this.#dirty ||= hasInbox;
-    // Timer scans pass over a held actor, so one that has been resumed sets its own alarm.
-    if (row.wakeAt !== null && !this.resident.halted) around.wakeAt(row.wakeAt);
+    // Scans pass over a held actor, so one that has been resumed sets its own alarm.
+    if (!this.resident.halted && !this.resident.retryDue) this.#setAlarm();
     if (!this.resident.tooNew) return;
     const message = `${around.type.describe(address.key)} was stored by version ${row.machineVersion} of its machine, and waits for a process that has it.`;
     this.#announce(new ServerConnError('SNAPSHOT_TOO_NEW', message));
@@ -196,13 +328,6 @@ export class TurnTaker {
     this.resident.stopEffects();
     this.resident = new Resident(this.around.type, this.resident.port);
     this.#retries.reset();
-  }
-
-  async #readInbox(): Promise<InboxPage> {
-    this.#dirty = false;
-    const page = await this.#store.readInbox({ queue: this.address.actor, key: this.address.key });
-    this.#dirty ||= hasMore(page);
-    return page;
   }
 
   /** A caller who waits for a step is better told that there will be none. Its entry is withdrawn. */
@@ -240,16 +365,14 @@ export class TurnTaker {
     return [];
   }
 
+  /** For a turn that could not be stored, and whose failure therefore waits in memory. */
   #fail(error: unknown): void {
-    this.#retries.failures++;
-    this.#retryLater(error);
-  }
-
-  #retryLater(error: unknown): void {
     if (this.#store.jobs.signal.aborted) return;
     this.#announce(error);
-    this.#retries.later(() => this.cell.wake('inbox'));
+    this.#retries.later(messageOf(error), this.#wake);
   }
+
+  readonly #wake = () => void this.cell.wake('inbox');
 
   #announce(error: unknown): void {
     this.around.type.environment.notify({ type: 'error', source: 'step', ...this.address, error });

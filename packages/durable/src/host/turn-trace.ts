@@ -1,6 +1,6 @@
 import type { Operation, Outgoing, Telemetry } from '#protocol';
 import type { Entry } from '#store';
-import { isAcknowledgement, type Effect } from '../effects/effect.js';
+import { isHousekeeping, type Effect } from '../effects/effect.js';
 import type { EffectRunner } from '../effects/runner.js';
 import type { ActorAddress, TreeInput } from '../tree/contract.js';
 import { metaOf, withTrace } from './entries.js';
@@ -26,7 +26,7 @@ export class TurnTrace {
 
   /** Without an input, the actor is being created. The host's own chores get no span. */
   beginStep(input?: TreeInput): void {
-    if (this.#step || (input && (input.kind === 'recover' || isAcknowledgement(input)))) return;
+    if (this.#step || (input && isHousekeeping(input))) return;
     this.#step = this.telemetry.step(this.address, this.#context);
     this.#steps.push(this.#step);
   }

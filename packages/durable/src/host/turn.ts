@@ -1,13 +1,55 @@
 import { randomUUID } from 'node:crypto';
 import { EventNotAcceptedError, quote, ServerConnError, StatusError } from '#protocol';
-import { digest, type Entry, type WaitingEntry } from '#store';
+import {
+  describeWork,
+  digest,
+  type ActorRow,
+  type Entry,
+  type WaitingEntry,
+  type Work,
+} from '#store';
+import { inspectSaved, type Codec } from '../codec/codec.js';
 import type { TreeInput } from '../tree/contract.js';
+import type { Tree } from '../tree/tree.js';
 import type { Draft } from './draft.js';
 import { fromBase64, metaOf, requestIdOf, type Asked, type EntryKind } from './entries.js';
 import type { Stepper } from './stepper.js';
 
-/** An entry, from the inbox or fresh from a caller, or something that the host itself sees to. */
-export type Input = (Entry & Partial<WaitingEntry>) | 'recover' | 'timers';
+/** What the host itself sees to. The last three act on the actor's fault. */
+type Chore = 'timer' | 'recover' | 'retry' | 'overdue' | 'skip';
+
+/** An entry, from the inbox or fresh from a caller, or a chore. */
+export type Input = (Entry & Partial<WaitingEntry>) | Chore;
+
+/** The answer in the receipt of an event that changed nothing. No encoded response begins with a zero. */
+const notApplied = Uint8Array.of(0);
+
+/** What an entry from one of the actor's effects or calls has to tell its tree. */
+export function reportIn(entry: Entry, codec: Codec): TreeInput | undefined {
+  const { kind, body, sender } = entry;
+  if (kind === 'input') return codec.decode(body) as TreeInput;
+  if (kind !== 'response') return undefined;
+  return { kind, callId: metaOf(entry).callId!, sender, response: fromBase64(body) };
+}
+
+/** What to call an input when it is at fault. The end of an effect that is at fault goes by that effect. */
+export function workOf(input: Input, { fault }: ActorRow, tree: Tree | undefined): Work {
+  if (input === 'recover') return { kind: 'snapshot' };
+  if (input === 'timer') return tree?.nextTimer ?? { kind: 'timer' };
+  if (typeof input !== 'string' && fault?.n === undefined)
+    return { kind: 'event', name: typeOf(input), seq: input.seq };
+  const { kind, name, n } = fault!;
+  return { kind, name, n };
+}
+
+/** Read without the user's codecs, which may be what is at fault. */
+function typeOf({ kind, body }: Entry): string | undefined {
+  try {
+    return kind === 'event' ? (inspectSaved(body) as { type: string }).type : undefined;
+  } catch {
+    return undefined;
+  }
+}
 
 export const hasWaiter = (input: Input): input is Entry =>
   typeof input !== 'string' && (input.ticket !== null || metaOf(input).request !== undefined);
@@ -17,14 +59,15 @@ export class Turn {
   constructor(
     readonly draft: Draft,
     readonly stepper: Stepper,
+    /** The effects that recovery leaves alone. */
+    private readonly accountedFor?: (n: number) => boolean,
   ) {}
 
   take(input: Input): void {
     const { draft, stepper } = this;
     draft.trace?.take(input);
-    if (input === 'recover') return void stepper.step({ kind: 'recover' }, '(recovery)');
-    if (input === 'timers') return stepper.fireTimers();
-    if (input.duplicate || draft.hasReceipt(input)) return this.#repeat(input);
+    if (typeof input === 'string') return this.#chore(input);
+    if (input.duplicate || draft.receiptFor(input)) return this.#repeat(input);
 
     const { codec } = draft.type.environment;
     switch (input.kind as EntryKind) {
@@ -33,14 +76,9 @@ export class Turn {
       case 'create':
         return this.#create(input);
       case 'input':
-        return void stepper.step(codec.decode(input.body) as TreeInput, '(effect)');
-      case 'response': {
-        const response = fromBase64(input.body);
-        return void stepper.step(
-          { kind: 'response', callId: metaOf(input).callId!, sender: input.sender, response },
-          '(response)',
-        );
-      }
+        return void stepper.step(reportIn(input, codec)!, '(effect)');
+      case 'response':
+        return void stepper.step(reportIn(input, codec)!, '(response)');
       case 'reply':
         return draft.answer(draft.address, metaOf(input).requestId!, fromBase64(input.body));
       case 'watch':
@@ -49,7 +87,7 @@ export class Turn {
       case 'unwatch':
         return void draft.ledger.watchers.delete(input.body);
       case 'void':
-        if (!metaOf(input).request) draft.writeReceipt(input);
+        if (!metaOf(input).request) draft.writeReceipt(input, notApplied);
         return this.refuse(
           input,
           new ServerConnError('ACTOR_DELETED', `${this.#name} was deleted before it took this.`),
@@ -79,12 +117,31 @@ export class Turn {
   /** For a caller who waits on a suspended actor. */
   dismiss(entry: WaitingEntry): void {
     if (entry.duplicate) return this.#repeat(entry);
-    const message = `${this.#name} is suspended until a restart or resume(): ${this.draft.row.error}`;
+    const message = `${this.#name} is suspended: ${this.draft.row.error}`;
     this.refuse(entry, new ServerConnError('ACTOR_SUSPENDED', message));
   }
 
   get #name(): string {
     return this.draft.type.describe(this.draft.address.key);
+  }
+
+  #chore(chore: Chore): void {
+    const { stepper } = this;
+    if (chore === 'timer') return stepper.fireTimer();
+    if (chore === 'recover')
+      return void stepper.step({ kind: 'recover', except: this.accountedFor }, '(recovery)');
+    const { failures, fault } = this.draft.row;
+    const { n, code } = fault!;
+    if (chore === 'retry')
+      return void stepper.step({ kind: 'retry', n: n!, failures }, '(recovery)');
+    if (chore === 'overdue') return void stepper.step({ kind: 'expire', n: n! }, '(timer)');
+    // An invoke that failed in any other way has had its chance with `onError`.
+    const what = describeWork(fault!);
+    const error =
+      code === undefined
+        ? undefined
+        : new ServerConnError('SKIPPED', `An operator skipped ${what}.`, { outcome: 'unknown' });
+    stepper.step({ kind: 'skip', n, error }, `(skipped ${what})`);
   }
 
   #create({ body, ticket }: Entry): void {
@@ -115,7 +172,7 @@ export class Turn {
         new EventNotAcceptedError(`${this.#name} does not take ${quote(type)} ${where}.`),
       );
     }
-    draft.writeReceipt(entry);
+    draft.writeReceipt(entry, accepted ? null : notApplied);
     if (entry.ticket !== null) draft.results.push({ ticket: entry.ticket, saved: stepper.saved() });
     else if (!accepted)
       draft.notices.push({
@@ -165,8 +222,16 @@ export class Turn {
   /** A duplicate is not applied, but whoever waits on it gets what the original got or will get. */
   #repeat(entry: Exclude<Input, string>): void {
     const { draft } = this;
-    if (entry.ticket !== null)
-      draft.results.push({ ticket: entry.ticket, saved: this.stepper.saved() });
+    const { ticket } = entry;
+    if (
+      ticket !== null &&
+      (entry.answer ?? draft.receiptFor(entry)?.answer)?.[0] === notApplied[0]
+    ) {
+      const message = `${this.#name} had an event with this id before, and did not apply it. Send it again with a new id.`;
+      draft.results.push({ ticket, failure: { error: new EventNotAcceptedError(message) } });
+    } else if (ticket !== null) {
+      draft.results.push({ ticket, saved: this.stepper.saved() });
+    }
     const { request } = metaOf(entry);
     if (!request) return;
     const requestId = requestIdOf(entry.sender, entry.id!);

@@ -6,6 +6,9 @@ import { markedAction } from './marks.js';
 import { notProvided } from './refusals.js';
 import type { SavedAction } from './saved.js';
 
+const nameOf = (action: SavedAction['action'] | undefined) =>
+  typeof action === 'string' ? action : `inline, in ${action?.place ?? 'enqueueActions'}`;
+
 /** Runs a marked action now, and records any other with a copy of what it would have seen. */
 export function act(
   tree: Interior,
@@ -32,13 +35,14 @@ export function act(
     params: params === undefined ? undefined : tree.keep(params, `the params for ${whose}`),
   };
   if (action !== undefined) tree.backlog.addAction({ machine: routeOf(member), action, ...call });
-  tree.record({ kind: 'act', run, once: action === undefined, ...call });
+  tree.record({ kind: 'act', name: nameOf(action), run, once: action === undefined, ...call });
 }
 
 /** XState's `log`: after the commit and in order with the actions, but not worth storing. */
 export function log(tree: Interior, member: Member, values: unknown[]): void {
   tree.record({
     kind: 'act',
+    name: 'log',
     run: () => console.log(...values),
     once: true,
     n: ++tree.count,
@@ -49,10 +53,14 @@ export function log(tree: Interior, member: Member, values: unknown[]): void {
   });
 }
 
-export function recordAgain(tree: Interior, { machine, action, ...call }: SavedAction): void {
+export function recordAgain(
+  tree: Interior,
+  { machine, action, ...call }: SavedAction,
+  once = false,
+): void {
   // `fit` has seen to it that the action is there.
   const run = tree.program.root.chart!.descend(machine)!.findAction(action)!;
-  tree.record({ kind: 'act', run, once: false, ...call });
+  tree.record({ kind: 'act', name: nameOf(action), run, once, ...call });
 }
 
 /** Returns whether any of them was still pending. */

@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import type { TreeInput } from './contract.js';
+import type { Outgoing } from '#protocol';
+import type { Step, TreeInput } from './contract.js';
 import type { Interior, Member } from './interior.js';
 import type { AnySnapshot, Logic } from './internals.js';
 import { markedCall } from './marks.js';
 import type { SavedCall } from './saved.js';
 import { become, standIn } from './stand-ins.js';
 import { storableTime } from './timers.js';
+
+type Response = Extract<TreeInput, { kind: 'response' }>;
 
 const silenceGapMs = (posts: number) => Math.min(5_000 * 2 ** (posts - 1), 300_000);
 const pushBackGapMs = (reads: number) => Math.min(1_000 * 2 ** (reads - 1), 5_000);
@@ -14,22 +17,26 @@ const callOf = (member: Member) => markedCall(member.source.logic)!;
 
 export const dueAt = ({ resendAt, expiresAt }: SavedCall) => Math.min(resendAt, expiresAt);
 
+function post(step: Step, member: Member, id: string, request: Outgoing, expiresAt: number): void {
+  step.post(request);
+  member.call = {
+    id,
+    recipient: request.recipient,
+    request: Buffer.from(request.bytes).toString('base64'),
+    expiresAt: storableTime(expiresAt),
+    resendAt: storableTime(step.now + silenceGapMs(1)),
+    posts: 1,
+    reads: 0,
+  };
+}
+
 export function callStandIn(tree: Interior, member: Member): Logic {
   let input: unknown;
   const open = () => {
     const step = tree.step!;
     const id = randomUUID();
     const { request, expiresAt } = callOf(member).open(input, step, id);
-    step.post(request);
-    member.call = {
-      id,
-      recipient: request.recipient,
-      request: Buffer.from(request.bytes).toString('base64'),
-      expiresAt: storableTime(expiresAt),
-      resendAt: storableTime(step.now + silenceGapMs(1)),
-      posts: 1,
-      reads: 0,
-    };
+    post(step, member, id, request, expiresAt);
     tree.calls.add(member);
   };
   return {
@@ -54,7 +61,7 @@ export function resendOrExpire(tree: Interior, member: Member, until: number): v
   const call = member.call!;
   const step = tree.step!;
   if (call.expiresAt <= call.resendAt) {
-    become(member, snapshot('error', { error: callOf(member).timeout() }));
+    expire(tree, member);
   } else if (call.expiresAt <= until) {
     // Too late to send, but timers that fell due before the expiry go first.
     call.resendAt = call.expiresAt;
@@ -64,21 +71,36 @@ export function resendOrExpire(tree: Interior, member: Member, until: number): v
   }
 }
 
-export function takeResponse(
-  tree: Interior,
-  { callId, sender, response }: Extract<TreeInput, { kind: 'response' }>,
-): boolean {
-  const member = [...tree.calls].find(({ call }) => call?.id === callId);
-  const call = member?.call;
-  if (!call || call.recipient !== sender) return false;
+export const expire = (tree: Interior, member: Member) =>
+  become(tree, member, snapshot('error', { error: callOf(member).timeout() }));
+
+export function callAgain(tree: Interior, member: Member): void {
+  const call = member.call!;
+  const step = tree.step!;
+  const { request, expiresAt } = callOf(member).renew(
+    Buffer.from(call.request, 'base64'),
+    step.now,
+  );
+  post(step, member, call.id, { recipient: call.recipient, bytes: request }, expiresAt);
+}
+
+/** The open call that a response belongs to. */
+export function callAnswered(tree: Interior, { callId, sender }: Response): Member | undefined {
+  return [...tree.calls].find(({ call }) => call?.id === callId && call.recipient === sender);
+}
+
+export function takeResponse(tree: Interior, input: Response): boolean {
+  const member = callAnswered(tree, input);
+  if (!member) return false;
+  const call = member.call!;
   let next: AnySnapshot | undefined;
   try {
-    const answer = callOf(member).read(response, ++call.reads);
+    const answer = callOf(member).read(input.response, ++call.reads);
     next = answer && snapshot('done', answer);
   } catch (error) {
     next = snapshot('error', { error });
   }
-  if (next) become(member, next);
+  if (next) become(tree, member, next);
   else {
     call.posts = 0;
     call.resendAt = storableTime(tree.step!.now + pushBackGapMs(call.reads));

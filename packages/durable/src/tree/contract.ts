@@ -1,8 +1,8 @@
 import type { Outgoing } from '#protocol';
-import type { ActorAddress } from '#store';
+import type { ActorAddress, Work } from '#store';
 import type { EventObject, StateValue } from 'xstate';
 
-export type { ActorAddress };
+export type { ActorAddress, Work };
 
 /** What a step may do to the world. It is all recorded, and happens only if the step commits. */
 export interface Step<Services = unknown> {
@@ -30,6 +30,8 @@ export interface DurableCall<Services = unknown> {
   /** The output, or a throw that reaches `onError`. `undefined` means: keep waiting and resend soon. */
   read(response: Uint8Array, attempt: number): { output: unknown } | undefined;
   timeout(): Error;
+  /** The same request under the same key, with all of its time again. */
+  renew(request: Uint8Array, now: number): { request: Uint8Array; expiresAt: number };
 }
 
 /** Something that a running effect has to tell its tree. Opaque to the host, and storable by the codec. */
@@ -45,7 +47,13 @@ export type TreeInput =
   /** Dropped unless the call is open and `sender` is the mailbox that was asked. */
   | { kind: 'response'; callId: string; sender: string; response: Uint8Array }
   /** Counts an attempt for every unfinished effect, and makes `takeEffects` start them all. */
-  | { kind: 'recover' }
+  | { kind: 'recover'; except?: (n: number) => boolean }
+  /** The same for one effect or call, which has failed this often. */
+  | { kind: 'retry'; n: number; failures: number }
+  /** Times one call out if its time is up, ahead of any timer. */
+  | { kind: 'expire'; n: number }
+  /** Gives up one effect or call, or without a number the earliest timer. `error` goes to any `onError`. */
+  | { kind: 'skip'; n: number | undefined; error?: Error | undefined }
   | EffectReport;
 
 /** What queries need to know of a state without decoding its snapshot. */

@@ -5,6 +5,7 @@ import type { EffectPort } from '../effects/effect.js';
 import { Chart, isMachine, type Program } from './chart.js';
 import { checkHooks } from './check-hooks.js';
 import { checkMachine } from './check-machine.js';
+import { codeHashOf } from './code-hash.js';
 import { CommittedTree } from './committed-tree.js';
 import type { Step } from './contract.js';
 import { fit } from './fit.js';
@@ -32,6 +33,8 @@ export interface DefinitionOptions {
 export class Definition {
   /** A hash of `structure`: equal for equal deploys. */
   readonly fingerprint: string;
+  /** A hash of that, of its version and of its functions' source. */
+  readonly code: string;
   readonly structure: Structure;
   readonly #program: Program;
   readonly #version: number;
@@ -53,6 +56,7 @@ export class Definition {
     this.#migrate = migrate;
     this.structure = structureOf(this.#program);
     this.fingerprint = hash(JSON.stringify(this.structure), 22);
+    this.code = codeHashOf(this.#program, this.fingerprint, version, migrate);
   }
 
   create(input: unknown, step: Step, port: Pick<EffectPort, 'submit'>): Tree {

@@ -36,7 +36,8 @@ export class TestHost {
   failures = [];
   runsEffects = true;
   port = {
-    submit: (input) => this.inbox.push(this.codec.encode(input, 'the input')),
+    submit: (input) => void this.inbox.push(this.codec.encode(input, 'the input')),
+    enter: (_, run) => run(),
     actionFailed: (error) => this.failures.push(error),
   };
 

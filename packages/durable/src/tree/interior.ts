@@ -5,7 +5,7 @@ import type { Effect, EffectPort } from '../effects/effect.js';
 import { Backlog } from './backlog.js';
 import type { Program, Source } from './chart.js';
 import { CommittedTree } from './committed-tree.js';
-import type { Step } from './contract.js';
+import type { Step, Work } from './contract.js';
 import type { Owed } from './fit.js';
 import { isRunning, type Ref } from './internals.js';
 import { addressOf, createLinks } from './links.js';
@@ -32,6 +32,12 @@ const maxMicrosteps = 100_000;
 const maxStepChars = 64 * 1024 * 1024;
 
 export const runsOutside = (kind: Kind) => kind === 'promise' || kind === 'process';
+
+export const workOf = ({ n, source }: Member): Work => ({
+  kind: source.kind === 'call' ? 'call' : 'invoke',
+  name: source.src,
+  n,
+});
 
 export const routeOf = ({ parent, source }: Member): string[] =>
   parent ? [...routeOf(parent), source.src] : [];
@@ -61,6 +67,8 @@ export class Interior {
   tookTransition = false;
   membersChanged = false;
   refusal: Error | undefined;
+  /** The invoke or call that has failed in it. */
+  failed: { work: Work; error: unknown } | undefined;
   microsteps = 0;
   chars = 0;
 

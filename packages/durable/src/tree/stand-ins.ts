@@ -2,14 +2,16 @@ import { randomUUID } from 'node:crypto';
 import type { AnyEventObject } from 'xstate';
 import type { Encoded } from './saved.js';
 import { deliver, scopeOf, type AnySnapshot, type Logic } from './internals.js';
-import type { Interior, Member } from './interior.js';
+import { workOf, type Interior, type Member } from './interior.js';
 import { dataOf } from './snapshots.js';
 
 const becomeType = 'xstate.serverconn.become';
 
 /** Moves a stand-in to the snapshot that the real thing has reached. XState tells its parent. */
-export const become = (member: Member, snapshot: AnySnapshot) =>
+export function become(tree: Interior, member: Member, snapshot: AnySnapshot): void {
+  if (snapshot.status === 'error') tree.failed = { work: workOf(member), error: snapshot.error };
   deliver(member.actor, { type: becomeType, snapshot });
+}
 
 /** Logic that has the snapshots of the member's own, and does none of its work. */
 export function standIn(
@@ -55,6 +57,7 @@ export function recordStart(tree: Interior, member: Member): void {
     n,
     key: member.key,
     id: actor.id,
+    name: source.src,
     parent: { n: parent!.n, id: parent!.actor.id },
     logic: source.logic,
     isPromise: source.kind === 'promise',

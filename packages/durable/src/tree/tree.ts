@@ -1,10 +1,17 @@
 import type { AnyEventObject, AnyMachineSnapshot, AnyStateNode, StateValue } from 'xstate';
 import type { Effect, EffectPort, Report } from '../effects/effect.js';
-import { acknowledge, recordAgain } from './actions.js';
-import { dueAt, firstDueCall, resendOrExpire, takeResponse } from './calls.js';
+import { acknowledge } from './actions.js';
+import {
+  callAnswered,
+  dueAt,
+  expire,
+  firstDueCall,
+  resendOrExpire,
+  takeResponse,
+} from './calls.js';
 import type { Program } from './chart.js';
 import type { CommittedTree } from './committed-tree.js';
-import type { StateSummary, Step, TreeInput } from './contract.js';
+import type { StateSummary, Step, TreeInput, Work } from './contract.js';
 import type { Fitted } from './fit.js';
 import { Interior } from './interior.js';
 import * as xstate from './internals.js';
@@ -13,8 +20,9 @@ import { notDurable } from './refusals.js';
 import { payOwed, restoreMembers } from './restore.js';
 import { saveTree } from './save.js';
 import { readData } from './snapshots.js';
-import { become, recordStart, unpersist } from './stand-ins.js';
+import { become, unpersist } from './stand-ins.js';
 import { fireFirstTimer } from './timers.js';
+import { isUnfinished, recover, retry, skipEffect, skipTimer } from './unfinished.js';
 
 /** One durable actor with all its children: real XState actors, with every way out recorded. */
 export class Tree {
@@ -93,6 +101,43 @@ export class Tree {
     return this.#tree.backlog.full;
   }
 
+  /** The earliest timer, for naming it. */
+  get nextTimer(): Work {
+    return { kind: 'timer', name: this.#tree.timers[0]?.id };
+  }
+
+  isUnfinished(n: number): boolean {
+    return isUnfinished(this.#tree, n);
+  }
+
+  /** Callbacks and observables may run for as long as their state lasts. */
+  isOpenEnded(n: number): boolean {
+    return this.#tree.running(n)?.source.kind === 'process';
+  }
+
+  /** Undefined for anything but an open call. */
+  expiryOf(n: number): number | undefined {
+    return this.#tree.running(n)?.call?.expiresAt;
+  }
+
+  /** The effects and calls whose end this input reports. */
+  endedBy(input: TreeInput): readonly number[] {
+    if (input.kind === 'response') {
+      const call = callAnswered(this.#tree, input);
+      return call ? [call.n] : [];
+    }
+    const report = input as Report;
+    if (input.kind !== 'report' || report.life !== this.#tree.life) return [];
+    if (report.type === 'ack') return report.done;
+    return report.type === 'snapshot' && report.status !== 'active' ? [report.of] : [];
+  }
+
+  /** After a step has thrown: the invoke or call whose own error that is, since no `onError` took it. */
+  sourceOf(error: unknown): Work | undefined {
+    const { failed } = this.#tree;
+    return failed && Object.is(failed.error, error) ? failed.work : undefined;
+  }
+
   summary(): StateSummary {
     const snapshot = this.#snapshot;
     const states = xstate.activeStates(snapshot).filter((state) => state.parent);
@@ -108,7 +153,8 @@ export class Tree {
     return this.#within(step, () => {
       const owed = this.#owes;
       // Recovery goes first, or it would count a second attempt for what is only now started.
-      const recovered = input.kind === 'recover' && this.#recover();
+      const recovered = input.kind === 'recover' && this.busy;
+      if (recovered) recover(this.#tree, input.except);
       if (owed) {
         this.#owes = false;
         for (const member of this.#tree.members.values()) payOwed(this.#tree, member);
@@ -144,6 +190,7 @@ export class Tree {
     const tree = this.#tree;
     tree.step = step;
     tree.microsteps = tree.chars = 0;
+    tree.failed = undefined;
     this.#unsaved = this.#untaken = true;
     try {
       const taken = work();
@@ -183,6 +230,18 @@ export class Tree {
         return takeResponse(tree, input);
       case 'report':
         return this.#hear(input as Report);
+      case 'retry':
+        retry(tree, input.n, input.failures);
+        return true;
+      case 'expire': {
+        const expired = (this.expiryOf(input.n) ?? Infinity) <= tree.step!.now;
+        if (expired) expire(tree, tree.running(input.n)!);
+        return expired;
+      }
+      case 'skip':
+        if (input.n === undefined) skipTimer(tree, this.wakeAt);
+        else skipEffect(tree, input.n, input.error);
+        return true;
     }
   }
 
@@ -199,23 +258,7 @@ export class Tree {
     const member = tree.running(report.of);
     if (!member) return false;
     member.data = report.data;
-    become(member, unpersist(member, readData(report.status, report.data, tree.decode)));
+    become(tree, member, unpersist(member, readData(report.status, report.data, tree.decode)));
     return true;
-  }
-
-  #recover(): boolean {
-    const tree = this.#tree;
-    // In the order in which they began, as far as their numbers tell it.
-    const unfinished = [...tree.invocations, ...tree.backlog.actions, ...tree.backlog.deliveries];
-    for (const effect of unfinished.sort((a, b) => a.n - b.n)) {
-      if ('to' in effect) {
-        tree.record({ kind: 'deliver', ...effect });
-        continue;
-      }
-      effect.attempt = effect.attempt! + tree.firstAttempt;
-      if ('actor' in effect) recordStart(tree, effect);
-      else recordAgain(tree, effect);
-    }
-    return this.busy;
   }
 }

@@ -61,6 +61,7 @@ export function actorsOf(context: HandleContext): Actors<AnyStateMachine> {
         status: row.status,
         value: row.state === null ? undefined : (JSON.parse(row.state) as StateValue),
         error: row.error ?? undefined,
+        retryAt: row.retryAt === null ? undefined : new Date(row.retryAt),
         updatedAt: new Date(row.updatedAt),
       }));
       return { items, next: rows.length > limit ? items.at(-1)!.key : undefined };

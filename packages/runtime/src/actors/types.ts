@@ -41,13 +41,13 @@ export interface SendOptions extends Abortable {
 /** One step of an actor. */
 export interface HistoryEntry {
   at: Date;
-  /** The event's type, or `(timer)`, `(effect)`, `(response)` or `(recovery)`. */
+  /** The event's type, or `(timer)`, `(effect)`, `(response)`, `(recovery)` or `(skipped …)`. */
   type: string;
   /** The state after the step. */
   value: StateValue;
   /** False if no transition took the event. */
   accepted: boolean;
-  /** With `history: true`. */
+  /** For an event that no transition took, and with `history: true` for every event. */
   event?: EventObject;
 }
 
@@ -89,9 +89,9 @@ export interface ActorHandle<T extends AnyStateMachine> {
   history(options?: Abortable): Promise<HistoryEntry[]>;
   /** Events and timers wait until `resume`. */
   pause(options?: Abortable): Promise<void>;
-  /** Ends a pause or a suspension. With `skip`, a suspended actor's oldest event becomes a dead letter. */
+  /** Ends a pause, and tries at once what a suspended actor fails at. With `skip`, it goes on without that. */
   resume(options?: Abortable & { skip?: boolean }): Promise<void>;
-  /** Removes it, with all that waits for it. The next event makes a new one. */
+  /** Removes it, with its dead letters and all that waits for it. The next event makes a new one. */
   delete(options?: Abortable): Promise<void>;
 }
 
@@ -115,8 +115,10 @@ export interface ActorSummary {
   status: ListedStatus;
   /** Undefined for one that was paused or suspended before its first step. */
   value: StateValue | undefined;
-  /** Why it is suspended. */
+  /** Why it cannot go on. */
   error: string | undefined;
+  /** When that is tried again. A suspended actor without one waits for an operator or new code. */
+  retryAt: Date | undefined;
   updatedAt: Date;
 }
 

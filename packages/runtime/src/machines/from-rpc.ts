@@ -3,12 +3,14 @@ import {
   checkOptionNames,
   decodeEnvelope,
   describeMethod,
+  EnvelopeSchema,
   readResponse,
   RequestTimeoutError,
   ServerConnError,
   StatusError,
   type RpcMethod,
 } from '#protocol';
+import { toBinary } from '@bufbuild/protobuf';
 import { fromPromise, type PromiseActorLogic } from 'xstate';
 import type { CallOptions, Composer } from '../mail/composer.js';
 import type { Exactly, Input, InputInit, Output, Returned } from '../messages.js';
@@ -73,6 +75,15 @@ export function fromRpc(
           return undefined;
         throw error;
       }
+    },
+    renew(request, now) {
+      const envelope = decodeEnvelope(request);
+      envelope.expiresAtUnixMs += BigInt(now) - envelope.createdAtUnixMs;
+      envelope.createdAtUnixMs = BigInt(now);
+      return {
+        request: toBinary(EnvelopeSchema, envelope),
+        expiresAt: Number(envelope.expiresAtUnixMs),
+      };
     },
     timeout: () =>
       new RequestTimeoutError(

@@ -13,8 +13,8 @@ import type { StateValue, Subscription } from 'xstate';
 export interface Notices {
   /** A message could not be delivered, and is kept. */
   deadLetter: { id: string; reason: string; message: string };
-  /** An actor takes no more steps until it is resumed. */
-  suspended: { actor: string; key: string; error: unknown };
+  /** An actor keeps failing, and its events wait. Without `retryAt`, it waits for an operator or new code. */
+  suspended: { actor: string; key: string; error: unknown; retryAt: Date | undefined };
   /** An error that no caller was there to catch. Whatever can be is tried again. */
   error: {
     source: string;
@@ -37,7 +37,7 @@ export type Notice<Type extends keyof Notices = keyof Notices> = {
 
 const logged = {
   deadLetter: ['warn', 'A message became a dead letter.'],
-  suspended: ['error', 'An actor is suspended. Mend the cause, then restart or call resume().'],
+  suspended: ['error', 'An actor is suspended, and its events wait until the cause has passed.'],
   error: ['warn', 'Something failed that no caller was waiting for.'],
   unhandled: ['debug', 'No transition took an event.'],
 } as const;

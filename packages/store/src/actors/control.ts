@@ -43,8 +43,9 @@ export async function pauseActor(queries: Sql, address: ActorAddress, now: numbe
 }
 
 /**
- * False if the actor was neither paused nor suspended. With `skip`, the entry that suspended it
- * becomes a dead letter. One that needs a turn is made due, in case the hint is lost.
+ * Ends a pause, and has a fault tried again at once. False if the actor had neither. With `skip`, an
+ * event at fault becomes a dead letter here; anything else only the host can take out of the tree.
+ * An actor that needs a turn is made due, in case the hint is lost.
  */
 export async function resumeActor(
   queries: Sql,
@@ -53,37 +54,42 @@ export async function resumeActor(
 ): Promise<boolean> {
   const { at } = queries;
   const { actor, key } = address;
+  const waiting = sql`queue = ${actor} and key = ${key}`;
   const { rows } = await sql<{ refused: boolean }>`
     with held as (
-      select error, ${skip} and hold = 'suspended' and skippable as skips,
-        ${skip} and hold = 'suspended' and not skippable as refused
-      from ${at('actors')} where actor = ${actor} and key = ${key} and hold is not null for update
+      select error as reason, (fault ->> 'seq')::int8 as culprit,
+        ${skip} and fault ->> 'kind' = 'event' as drops,
+        ${skip} and error is not null and coalesce(fault ->> 'kind', 'snapshot') = 'snapshot' as refused
+      from ${at('actors')} where actor = ${actor} and key = ${key} and (hold is not null or fault is not null)
+      for update
     ), resumed as (
-      update ${at('actors')} set hold = null, error = null, version = version + 1,
+      update ${at('actors')} set hold = null, error = null, failures = 0, version = version + 1,
+        fault = case when drops then null when ${skip} then fault || '{"skip":true}' else fault end,
+        retry_at = case when fault is not null and not drops then 0 end,
         wake_at = case when busy or status = 'absent' then 0 else wake_at end
       from held where not refused and actor = ${actor} and key = ${key}
     ), skipped as (
       delete from ${at('inbox')} using held
-      where skips and queue = ${actor} and key = ${key} and seq = (
-        select min(seq) from ${at('inbox')} where queue = ${actor} and key = ${key}
-      ) returning *
+      where drops and ${waiting} and seq = coalesce(culprit, (select min(seq) from ${at('inbox')} where ${waiting}))
+      returning *
     ), kept as (
       insert into ${at('dead_letters')} (id, origin, reason, message, place, key, sender,
         entry_kind, entry_id, entry_body, entry_meta)
-      select ${randomUUID()}, 'inbox', 'SKIPPED', coalesce(error, ''), queue, key, sender, kind, id, body, meta
+      select ${randomUUID()}, 'inbox', 'SKIPPED', coalesce(reason, ''), queue, key, sender, kind, id, body, meta
       from skipped
     )
     select refused, ${announce(queries, address)} from held`.execute(queries.db);
   if (!rows[0]?.refused) return rows.length > 0;
   throw new ServerConnError(
     'NOTHING_TO_SKIP',
-    'No event suspended this actor, but an action, a timer or its snapshot. Mend that, and resume it without skip.',
+    'What stops this actor is its snapshot, which cannot be skipped. Deploy a machine that fits it, or delete the actor.',
   );
 }
 
 /**
- * Removes the actor and all that waits for it. Entries are voided rather than deleted, so that the
- * host still answers whoever waits on them and writes their receipts. False if it did not exist.
+ * Removes the actor, its dead letters and all that waits for it. Entries are voided rather than
+ * deleted, so that the host still answers whoever waits on them and writes their receipts. False if
+ * it did not exist.
  */
 export async function deleteActor(
   queries: Sql,
@@ -98,14 +104,18 @@ export async function deleteActor(
       insert into ${at('actors')} as a (actor, key, shard, version, status, wake_at)
       values (${actor}, ${key}, ${shardOf(key)}, ${firstVersion(now)}, 'absent', ${now})
       on conflict (actor, key) do update set version = a.version + 1, status = 'absent', hold = null,
-        error = null, machine_version = 0, snapshot = null, state = null, paths = null, tags = null,
-        wake_at = ${now}, busy = false
+        error = null, fault = null, failures = 0, retry_at = null, machine_version = 0, snapshot = null,
+        state = null, paths = null, tags = null, wake_at = ${now}, busy = false
       returning 1
     ), voided as (
-      update ${at('inbox')} set kind = 'void', body = '' from tombstone
+      update ${at('inbox')} set kind = 'void', body = '', meta = case when meta not like '{"input":%' then meta end
+      from tombstone
       where queue = ${actor} and key = ${key} and kind not in ('watch', 'unwatch')
     ), undelayed as (delete from ${at('delayed')} using tombstone where ${own}),
-    forgotten as (delete from ${at('history')} using tombstone where ${own})
+    forgotten as (delete from ${at('history')} using tombstone where ${own}),
+    discarded as (
+      delete from ${at('dead_letters')} using tombstone where origin = 'inbox' and place = ${actor} and key = ${key}
+    )
     select exists (select from ${at('actors')} where ${own} and status in ('active', 'done')) as existed,
       ${announce(queries, address)}
     from tombstone`.execute(queries.db);

@@ -21,11 +21,16 @@ export interface ListedActor {
   /** The state value, as JSON. Null for an actor that is held before its first step. */
   state: string | null;
   error: string | null;
+  retryAt: number | null;
   updatedAt: number;
 }
 
 const contains = (column: 'paths' | 'tags', names: readonly string[]) =>
   sql`${sql.ref(column)} @> ${JSON.stringify(names)}::text::jsonb`;
+
+/** A try that was asked for at once is stored as due at zero, and a paused actor has none. */
+export const shownRetryAt = sql<number | null>`
+  case when retry_at is not null and hold is distinct from 'paused' then greatest(retry_at, updated_at) end`;
 
 /** How many pages' worth of keys are tried before a filter counts as rare. */
 const nearbyPages = 10;
@@ -40,7 +45,8 @@ export async function listActors(queries: Sql, filter: ActorFilter): Promise<Lis
   const inStatus = status ? sql`coalesce(hold, status) = ${status}` : sql`true`;
   const pick = async (candidates: RawBuilder<unknown>) => {
     const page = sql<ListedActor>`
-      select key, coalesce(hold, status) as status, state, error, updated_at as "updatedAt"
+      select key, coalesce(hold, status) as status, state, error, updated_at as "updatedAt",
+        ${shownRetryAt} as "retryAt"
       from (${candidates}) a
       where (status in ('active', 'done') or hold is not null) and ${inState} and ${inStatus}
       order by key limit ${limit}`;

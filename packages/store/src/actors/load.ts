@@ -3,6 +3,7 @@ import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { waitingRows } from '../inbox/writes.js';
 import type { ActorStatus, Hold } from '../schema/runtime-tables.js';
+import type { Fault } from './fault.js';
 
 export interface ActorRow {
   /** Rises with every write, and never repeats for a key. */
@@ -10,7 +11,9 @@ export interface ActorRow {
   status: ActorStatus;
   hold: Hold | null;
   error: string | null;
-  skippable: boolean;
+  fault: Fault | null;
+  failures: number;
+  retryAt: number | null;
   machineVersion: number;
   snapshot: string | null;
   ledger: string | null;
@@ -30,8 +33,8 @@ const actorsByKey: HotQuery<ActorRow & { n: number; hasInbox: boolean }> = (at) 
   select u.n, a.*, exists (${waitingRows(at, sql`u.actor`)}) as "hasInbox"
   from unnest($1::text[], $2::text[]) with ordinality as u(actor, key, n)
   left join lateral (
-    select version, status, hold, error, skippable, machine_version as "machineVersion", snapshot, ledger,
-      state, wake_at as "wakeAt", busy, history_length as "historyLength"
+    select version, status, hold, error, fault, failures, retry_at as "retryAt", snapshot, ledger, state,
+      machine_version as "machineVersion", wake_at as "wakeAt", busy, history_length as "historyLength"
     from ${at('actors')} where actor = u.actor and key = u.key limit 1
   ) a on true`;
 

@@ -11,40 +11,69 @@ export interface Share {
 
 const pageSize = 1000;
 const page = sql.lit(pageSize);
-const inShare = sql`actor = $1 and shard = any($2::int4[]) and machine_version <= $3 and hold is null`;
+const inShare = sql`actor = $1 and shard = any($2::int4[]) and machine_version <= $3`;
 const valuesOf = ({ actor, shards, machineVersion }: Share) => [
   actor,
   pgArray('int4', shards),
   machineVersion,
 ];
 
-const due: HotQuery<{ key: string; wake_at: number }> = (at) => sql`
-  select key, wake_at from ${at('actors')}
-  where ${inShare} and wake_at <= $4 and (wake_at, key) > ($5, $6) order by wake_at, key limit ${page}`;
+/** The two times at which an actor needs a turn that nobody asks for, each with its index's condition. */
+export const alarms = {
+  timers: { time: sql`wake_at`, set: sql`wake_at is not null and hold is null` },
+  retries: {
+    time: sql`retry_at`,
+    set: sql`retry_at is not null and hold is distinct from 'paused'`,
+  },
+};
 
-/** Pages of the keys whose timers are due. */
-export async function* dueKeys(queries: Sql, share: Share, now: number): AsyncGenerator<string[]> {
-  for (let last = { wake_at: -1, key: '' }; ;) {
-    const rows = await queries.run(due, [...valuesOf(share), now, last.wake_at, last.key]);
+export type Alarm = keyof typeof alarms;
+
+function queriesFor({ time, set }: (typeof alarms)[Alarm]) {
+  const due: HotQuery<{ key: string; at: number }> = (at) => sql`
+    select key, ${time} as at from ${at('actors')}
+    where ${inShare} and ${set} and ${time} <= $4 and (${time}, key) > ($5, $6)
+    order by ${time}, key limit ${page}`;
+  const next: HotQuery<{ at: number }> = (at) => sql`
+    select ${time} as at from ${at('actors')}
+    where ${inShare} and ${set} and ${time} > $4 order by ${time} limit 1`;
+  return { due, next };
+}
+
+const alarmQueries = { timers: queriesFor(alarms.timers), retries: queriesFor(alarms.retries) };
+
+/** Pages of the keys whose alarm is due. */
+export async function* dueKeys(
+  queries: Sql,
+  alarm: Alarm,
+  share: Share,
+  now: number,
+): AsyncGenerator<string[]> {
+  for (let last = { at: -1, key: '' }; ;) {
+    const rows = await queries.run(alarmQueries[alarm].due, [
+      ...valuesOf(share),
+      now,
+      last.at,
+      last.key,
+    ]);
     yield rows.map(({ key }) => key);
     if (rows.length < pageSize) return;
     last = rows.at(-1)!;
   }
 }
 
-const nextWake: HotQuery<{ at: number }> = (at) => sql`
-  select wake_at as at from ${at('actors')} where ${inShare} and wake_at > $4 order by wake_at limit 1`;
-
-export async function nextWakeAt(
+export async function nextDueAt(
   queries: Sql,
+  alarm: Alarm,
   share: Share,
   after: number,
 ): Promise<number | undefined> {
-  return (await queries.run(nextWake, [...valuesOf(share), after]))[0]?.at;
+  return (await queries.run(alarmQueries[alarm].next, [...valuesOf(share), after]))[0]?.at;
 }
 
 const busy: HotQuery<{ key: string }> = (at) => sql`
-  select key from ${at('actors')} where ${inShare} and busy and key > $4 order by key limit ${page}`;
+  select key from ${at('actors')}
+  where ${inShare} and busy and hold is null and key > $4 order by key limit ${page}`;
 
 /** Pages of the keys that have effects to run. */
 export async function* busyKeys(queries: Sql, share: Share): AsyncGenerator<string[]> {
@@ -56,19 +85,18 @@ export async function* busyKeys(queries: Sql, share: Share): AsyncGenerator<stri
   }
 }
 
-/** Whoever takes a shard may run code that mends what suspended its actors. */
-export async function resumeSuspended(
-  { db }: Sql,
-  { actor, shards, machineVersion }: Share,
-): Promise<void> {
-  await db
-    .updateTable('actors')
-    .set((eb) => ({ hold: null, error: null, version: eb('version', '+', 1) }))
-    .where('actor', '=', actor)
-    .where(sql<boolean>`hold = 'suspended'`)
-    .where('shard', 'in', shards)
-    .where('machine_version', '<=', machineVersion)
-    .execute();
+const resume: HotQuery<unknown> = (at) => sql`
+  update ${at('actors')} set hold = null, version = version + 1,
+    error = case when fault is not null then error end,
+    retry_at = case when fault ? 'trying' then retry_at when fault is not null then 0 end
+  where ${inShare} and hold = 'suspended' and fault ->> 'code' is distinct from $4`;
+
+/**
+ * Whoever takes a shard may run code that mends what suspended its actors, so they are tried at
+ * once. One that ended its process is left alone by the code in which it did.
+ */
+export async function resumeSuspended(queries: Sql, share: Share, code: string): Promise<void> {
+  await queries.run(resume, [...valuesOf(share), code]);
 }
 
 /** When the next timer or delayed send of any actor is due, for a clock that leaps. */

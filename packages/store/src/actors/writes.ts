@@ -12,9 +12,10 @@ export interface ActorAddress {
   key: string;
 }
 
-/** `paths` and `tags` are JSON. They and `state` stay as they are where null. */
+/** `fault`, `paths` and `tags` are JSON. The last two and `state` stay as they are where null. */
 export type ActorWrite = ActorAddress &
-  ActorRow & {
+  Omit<ActorRow, 'fault'> & {
+    fault: string | null;
     shard: number;
     paths: string | null;
     tags: string | null;
@@ -30,7 +31,9 @@ const columns = {
   status: 'text',
   hold: 'text',
   error: 'text',
-  skippable: 'bool',
+  fault: 'text',
+  failures: 'int4',
+  retryAt: 'int8',
   machineVersion: 'int4',
   snapshot: 'text',
   ledger: 'text',
@@ -52,10 +55,10 @@ const overtaken = (at: Qualify) =>
 export const newActors = part<ActorWrite>({
   columns,
   write: (at, rows) => sql`
-    insert into ${at('actors')} (actor, key, shard, version, status, hold, error, skippable, machine_version,
-      snapshot, ledger, state, paths, tags, wake_at, busy, history_length, updated_at, expires_at)
-    select actor, key, shard, version, status, hold, error, skippable, "machineVersion", snapshot, ledger,
-      state, paths::jsonb, tags::jsonb, "wakeAt", busy, "historyLength", "updatedAt", "expiresAt"
+    insert into ${at('actors')} (actor, key, shard, version, status, hold, error, fault, failures, retry_at,
+      machine_version, snapshot, ledger, state, paths, tags, wake_at, busy, history_length, updated_at, expires_at)
+    select actor, key, shard, version, status, hold, error, fault::jsonb, failures, "retryAt",
+      "machineVersion", snapshot, ledger, state, paths::jsonb, tags::jsonb, "wakeAt", busy, "historyLength", "updatedAt", "expiresAt"
     from ${rows}`,
   stale: (at) => sql`exists (select from ${at('actors')} t where ${sameActor} offset 0)`,
 });
@@ -65,7 +68,8 @@ export const changedActors = part<ActorWrite>({
   columns,
   write: (at, rows) => sql`
     update ${at('actors')} t set version = u.version, status = u.status, hold = u.hold,
-      error = u.error, skippable = u.skippable, machine_version = u."machineVersion", snapshot = u.snapshot,
+      error = u.error, fault = u.fault::jsonb, failures = u.failures, retry_at = u."retryAt",
+      machine_version = u."machineVersion", snapshot = u.snapshot,
       ledger = u.ledger, state = coalesce(u.state, t.state),
       paths = coalesce(u.paths::jsonb, t.paths), tags = coalesce(u.tags::jsonb, t.tags),
       wake_at = u."wakeAt", busy = u.busy, history_length = u."historyLength",

@@ -41,7 +41,7 @@ function commitQuery(names: readonly PartName[]): HotQuery<unknown> {
     }
     return sql`
       with writer as (
-        update ${at('members')} set commits = $3
+        update ${at('members')} set commits = $3, seen_at = ${at('now_ms')}()
         where id = $1 and fence = $2 and commits = $3::int8 - 1 returning 1
       ) ${sql.join(writes, sql``)}
       select case

@@ -12,6 +12,7 @@ import { deadLetters, redelivered } from '../dead-letters/writes.js';
 import { handlerFaults } from '../inbox/faults.js';
 import { answers, appended, consumed, inboxLengths, newIds, receipts } from '../inbox/writes.js';
 import { partlySent, posted, sent } from '../outbox/writes.js';
+import { clearedSuspects, releasedSuspects, suspected } from '../suspects/queries.js';
 import type { Part } from './part.js';
 
 export const parts = {
@@ -37,6 +38,9 @@ export const parts = {
   claimed,
   answeredClaims,
   releasedClaims,
+  suspected,
+  clearedSuspects,
+  releasedSuspects,
 };
 
 export type PartName = keyof typeof parts;

@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { sql, type RawBuilder } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { faultOfRow, hasFault, type HandlerFault } from './faults.js';
@@ -25,7 +25,11 @@ const maxPageEntries = 500;
 const maxQueryEntries = 4000;
 const maxPageBytes = 256 * 1024;
 
-const oldestEntries: HotQuery<WaitingEntry & { n: number; last: number }> = (at) => sql`
+type PageQuery = HotQuery<WaitingEntry & { n: number; last: number }>;
+
+const oldest =
+  (wanted: RawBuilder<unknown>): PageQuery =>
+  (at) => sql`
   select u.n, newest.seq as last, i.seq, i.kind, i.sender, i.id, i.ticket, i.body, i.meta,
     r.found is not null as duplicate, r.answer, ${faultOfRow} as fault
   from unnest($1::text[], $2::text[]) with ordinality as u(queue, key, n)
@@ -35,7 +39,7 @@ const oldestEntries: HotQuery<WaitingEntry & { n: number; last: number }> = (at)
   cross join lateral (
     select *, sum(octet_length(body)) over (order by seq rows unbounded preceding) - octet_length(body) as before
     from (
-      select * from ${at('inbox')} where queue = u.queue and key = u.key order by seq
+      select * from ${at('inbox')} where queue = u.queue and key = u.key and ${wanted} order by seq
       limit case when ${hasFault(at, sql`u.queue`, sql`u.key`)} then 1 else $3::int4 end
     ) page
   ) i
@@ -45,12 +49,19 @@ const oldestEntries: HotQuery<WaitingEntry & { n: number; last: number }> = (at)
   ) r on true
   where i.before < ${sql.lit(maxPageBytes)}`;
 
+const pageQueries = {
+  entries: oldest(sql`true`),
+  /** What an actor's effects and calls have to tell it, however many events wait before that. */
+  reports: oldest(sql`kind in ('input', 'response')`),
+};
+
 /** The oldest entries for each key. They are read again and again until a commit consumes them. */
 export async function readInboxes(
   queries: Sql,
   places: readonly { queue: string; key: string }[],
+  which: keyof typeof pageQueries = 'entries',
 ): Promise<InboxPage[]> {
-  const rows = await queries.run(oldestEntries, [
+  const rows = await queries.run(pageQueries[which], [
     pgArray(
       'text',
       places.map(({ queue }) => queue),
@@ -78,11 +89,12 @@ export async function waitingCallers(
   { actor, key }: { actor: string; key: string },
 ): Promise<WaitingEntry[]> {
   const { rows } = await sql<WaitingEntry>`
-    select queue, key, seq, kind, sender, id, ticket, '' as body, meta, null as answer, exists (
-      select from ${at('receipts')} r
-      where (r.queue, r.key, r.sender, r.id) = (i.queue, i.key, i.sender, i.id)
-    ) as duplicate
-    from ${at('inbox')} i where queue = ${actor} and key = ${key} and ticket is not null
+    select queue, key, seq, kind, sender, id, ticket, '' as body, meta, r.found is not null as duplicate, r.answer
+    from ${at('inbox')} i left join lateral (
+      select true as found, answer from ${at('receipts')} r
+      where (r.queue, r.key, r.sender, r.id) = (i.queue, i.key, i.sender, i.id) limit 1
+    ) r on true
+    where queue = ${actor} and key = ${key} and ticket is not null
     order by seq limit ${maxPageEntries}`.execute(db);
   return rows;
 }

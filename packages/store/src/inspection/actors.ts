@@ -1,4 +1,5 @@
 import { sql, type RawBuilder } from 'kysely';
+import { shownRetryAt } from '../actors/list.js';
 import { inOccupiedState, occupiedStates, shape } from '../actors/occupied-states.js';
 import type { ActorAddress } from '../actors/writes.js';
 import type { Sql } from '../database/sql.js';
@@ -42,7 +43,8 @@ export async function countByState(
 export const readActor = ({ db }: Sql, address: ActorAddress) =>
   db
     .selectFrom('actors')
-    .select(['status', 'hold', 'error', 'skippable', 'snapshot', 'ledger'])
+    .select(['status', 'hold', 'error', 'fault', 'failures', 'snapshot', 'ledger'])
+    .select(shownRetryAt.as('retryAt'))
     .select(['machine_version as machineVersion', 'updated_at as updatedAt'])
     .where((eb) => eb.and({ actor: address.actor, key: address.key }))
     .executeTakeFirst();
@@ -80,19 +82,12 @@ export const readDelayed = ({ db }: Sql, { actor, key }: ActorAddress) =>
     .limit(20)
     .execute();
 
-/** No index finds an actor's dead letters, so only the newest `among` of all are searched. */
-export const readLettersFor = ({ db }: Sql, { actor, key }: ActorAddress, among: number) =>
+/** The newest few. */
+export const readLettersFor = ({ db }: Sql, { actor, key }: ActorAddress) =>
   db
-    .selectFrom(
-      db
-        .selectFrom('dead_letters')
-        .select(['seq', 'id', 'reason', 'origin', 'place', 'key'])
-        .orderBy('seq', 'desc')
-        .limit(among)
-        .as('newest'),
-    )
+    .selectFrom('dead_letters')
     .select(['id', 'reason'])
-    .where((eb) => eb.and({ origin: 'inbox', place: actor, key }))
+    .where(sql<boolean>`origin = 'inbox' and place = ${actor} and key = ${key}`)
     .orderBy('seq', 'desc')
     .limit(3)
     .execute();

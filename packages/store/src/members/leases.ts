@@ -104,7 +104,11 @@ export class Leases {
     });
   }
 
-  async rebalance(session: Session, member: { id: string; term: number }): Promise<void> {
+  async rebalance(
+    session: Session,
+    member: { id: string; term: number },
+    beforeGrants: () => Promise<void>,
+  ): Promise<void> {
     if (this.balanced) return;
     const { generation, members } = this.roster;
     this.#balancedGeneration = -1;
@@ -126,6 +130,7 @@ export class Leases {
     await releaseAllBut(this.queries, session, member.id, kept);
     const acquired =
       missing.length > 0 ? await acquireLeases(this.queries, session, member, missing) : [];
+    await beforeGrants();
     this.#grant(acquired);
     if (acquired.length === missing.length) this.#balancedGeneration = generation;
   }

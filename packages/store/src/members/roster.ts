@@ -3,6 +3,7 @@ import { sql } from 'kysely';
 import { othersLocks } from '../database/server/session.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { notify, topics } from '../hints.js';
+import { strike } from '../suspects/queries.js';
 import type { Member, Offer } from './assignment.js';
 import type { MemberReport } from './report.js';
 
@@ -92,7 +93,8 @@ export class Roster {
     for (const other of others) {
       const limit =
         this.#offersWork(this.id) && this.#offersWork(other.id) ? silenceMs : bystanderSilenceMs;
-      if (free.includes(other.lockKey) || other.silentMs > limit) await this.#evict(session, other);
+      const disconnected = free.includes(other.lockKey);
+      if (disconnected || other.silentMs > limit) await this.#evict(session, other, disconnected);
     }
     this.#readAt = now;
     return true;
@@ -137,8 +139,12 @@ export class Roster {
   }
 
   /** The row stays, so that the process can still learn whether its last commit landed. */
-  async #evict(session: Session, { id, fence, lockKey, silentMs }: Seen): Promise<void> {
-    if (silentMs > silenceMs) {
+  async #evict(
+    session: Session,
+    { id, fence, lockKey }: Seen,
+    disconnected: boolean,
+  ): Promise<void> {
+    if (!disconnected) {
       // A frozen process may be in the middle of a commit, holding its row.
       await session.query({
         text: `select pg_terminate_backend(pid) from (${othersLocks}) held join pg_stat_activity using (pid)
@@ -146,18 +152,18 @@ export class Roster {
         values: [lockKey],
       });
     }
-    const evict = this.queries.db
-      .updateTable('members')
-      .set((eb) => ({
-        alive: false,
-        fence: eb('fence', '+', 1),
-        term: eb('term', '+', 1),
-        seen_at: sql`${this.queries.at('now_ms')}()`,
-      }))
-      .where('id', '=', id)
-      .where('fence', '=', fence)
-      .returning(this.#announcement);
-    if ((await this.queries.runOn(session, evict)).length === 0) return;
+    const { at } = this.queries;
+    const evict = sql`
+      with gone as (
+        select id, seen_at, ending from ${at('members')} where id = ${id} and fence = ${fence} for update
+      ), struck as (${strike(at, sql`gone`, !disconnected)})
+      update ${at('members')} m set alive = false, fence = fence + 1, term = term + 1,
+        seen_at = ${at('now_ms')}(), evicted_at = ${at('now_ms')}()
+      from gone where m.id = gone.id returning ${this.#announcement}`;
+    const evicted = await this.queries.runOn(session, {
+      compile: () => evict.compile(this.queries.db),
+    });
+    if (evicted.length === 0) return;
     this.#members.delete(id);
     this.generation++;
   }

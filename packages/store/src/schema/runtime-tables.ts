@@ -1,4 +1,5 @@
 import type { Generated } from 'kysely';
+import type { Fault, Work } from '../actors/fault.js';
 
 /** `absent`: deleted, or only watched so far. `retired`: done, and cleaned up. */
 export type ActorStatus = 'active' | 'done' | 'absent' | 'retired';
@@ -35,6 +36,8 @@ export interface RuntimeTables {
     /** A `MemberReport`, as JSON. */
     report: string | null;
     evicted_at: number | null;
+    /** Its last word on how it ended, where work was on record at the time. */
+    ending: 'crashed' | 'stopped' | null;
     /** The number of migrations that its code knows. */
     format: Generated<number>;
   };
@@ -44,13 +47,15 @@ export interface RuntimeTables {
     key: string;
     /** The process that runs it, or that ran it last. */
     holder: string;
-    /** How that process was found to be gone. Null until then. */
-    ended: 'disconnected' | 'silent' | null;
-    deaths: number;
-    /** What it began last, as JSON. */
-    work: string | null;
+    /** How that process was found to be gone, or that it stopped the work in good order. */
+    ended: 'disconnected' | 'silent' | 'released' | null;
+    /** For the deaths that it was running at. */
+    strikes: number;
+    /** What it began last. */
+    work: Work | null;
     /** A hash of the code that runs it. */
     code: string;
+    /** When it began that. */
     began_at: number;
     /** How long it had been running when its last process was last heard from. */
     lasted_ms: Generated<number>;
@@ -73,12 +78,11 @@ export interface RuntimeTables {
     status: ActorStatus;
     hold: Hold | null;
     error: string | null;
-    /** What suspended it is the oldest entry of its inbox. */
-    skippable: Generated<boolean>;
-    /** A `Fault`, as JSON. While there is one, the actor does nothing but try that again. */
-    fault: string | null;
+    /** While there is one, the actor does nothing but try that again. */
+    fault: Fault | null;
     /** Tries in a row that have failed. */
     failures: Generated<number>;
+    /** Null for a fault that only an operator or new code releases. */
     retry_at: number | null;
     machine_version: number;
     snapshot: string | null;

@@ -1,6 +1,6 @@
 /** Why an actor cannot go on, and when it is tried again. */
 const actorFaults = `
-  alter table actors add fault text, add failures integer not null default 0, add retry_at bigint;
+  alter table actors add fault jsonb, add failures integer not null default 0, add retry_at bigint;
   update actors set fault = '{"kind":"event"}' where hold is not null and error is not null and skippable;
   create index actors_retry on actors (actor, retry_at, key)
     where retry_at is not null and hold is distinct from 'paused';
@@ -14,10 +14,10 @@ const handlerFaults = `
   create index inbox_retry on inbox (queue, retry_at) where retry_at is not null;`;
 
 const suspects = `
-  alter table members add evicted_at bigint;
+  alter table members add evicted_at bigint, add ending text;
   create table suspects (
     queue text collate "C", key text collate "C", holder text collate "C" not null, ended text,
-    deaths integer not null, work text, code text not null,
+    strikes integer not null, work jsonb, code text not null,
     began_at bigint not null, lasted_ms bigint not null default 0,
     primary key (queue, key)
   );`;

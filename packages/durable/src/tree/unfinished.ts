@@ -1,0 +1,58 @@
+import type { AnyMachineSnapshot } from 'xstate';
+import { acknowledge, recordAgain } from './actions.js';
+import { callAgain, firstDueCall } from './calls.js';
+import type { Interior, Member } from './interior.js';
+import { halt } from './internals.js';
+import { become, recordStart } from './stand-ins.js';
+
+/* What can be done with the effects that a tree has begun and not heard the end of. */
+
+const actionNumbered = ({ backlog }: Interior, n: number) =>
+  backlog.actions.find((action) => action.n === n);
+
+export const isUnfinished = (tree: Interior, n: number) =>
+  (tree.running(n) ?? actionNumbered(tree, n)) !== undefined;
+
+export function recover(tree: Interior, except?: (n: number) => boolean): void {
+  // In the order in which they began, as far as their numbers tell it.
+  const unfinished = [...tree.invocations, ...tree.backlog.actions, ...tree.backlog.deliveries];
+  for (const effect of unfinished.sort((a, b) => a.n - b.n)) {
+    if (except?.(effect.n)) continue;
+    if ('to' in effect) {
+      tree.record({ kind: 'deliver', ...effect });
+      continue;
+    }
+    effect.attempt = effect.attempt! + tree.firstAttempt;
+    if ('actor' in effect) recordStart(tree, effect);
+    else recordAgain(tree, effect);
+  }
+}
+
+/** An action's first attempts are counted only in memory, so the failures may outnumber its attempts. */
+export function retry(tree: Interior, n: number, failures: number): void {
+  const effect = tree.running(n) ?? actionNumbered(tree, n);
+  if (!effect) return;
+  if ('actor' in effect && effect.call) return callAgain(tree, effect);
+  effect.attempt = Math.max(effect.attempt!, failures) + 1;
+  if ('actor' in effect) recordStart(tree, effect);
+  else recordAgain(tree, effect, true);
+}
+
+export function skipEffect(tree: Interior, n: number, error: Error | undefined): void {
+  const member = tree.running(n);
+  if (!member) acknowledge(tree, [n]);
+  else if (error && hasOnError(member, error)) become(tree, member, { status: 'error', error });
+  else halt(member.actor);
+}
+
+/** What is due first may be the expiry of a call. */
+export function skipTimer(tree: Interior, due: number | undefined): void {
+  if (due === undefined) return;
+  if (tree.timers[0]?.due === due) tree.timers.shift();
+  else halt(firstDueCall(tree)!.actor);
+}
+
+function hasOnError({ actor: { id }, parent }: Member, error: Error): boolean {
+  const snapshot = parent!.actor.getSnapshot() as AnyMachineSnapshot;
+  return snapshot.can({ type: `xstate.error.actor.${id}`, error, actorId: id });
+}

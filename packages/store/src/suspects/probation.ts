@@ -1,0 +1,113 @@
+import { deferred, type Clock } from '#protocol';
+import type { Work } from '../actors/fault.js';
+import { strikesPerDeath, type Place, type Suspect } from './queries.js';
+import type { SuspectRecord } from './records.js';
+
+/** The first death finds nothing recorded, so this many that are counted make five. */
+export const deathsToConvict = 4;
+
+const shortestWatchMs = 250;
+const longestWatchMs = 60_000;
+
+export interface Supervisor {
+  clock: Clock;
+  /** What earlier deaths have left on record against it. */
+  history(): Suspect | undefined;
+  record(record: SuspectRecord): Promise<void>;
+  ended(cleared: boolean): void;
+}
+
+/** One place's work while it is on record as running, so that a death of this process counts against it. */
+export class Probation {
+  /** While false, none of the user's code may run for it. */
+  admitted = false;
+  over = false;
+  readonly askedAt: number;
+  /** When it last began something. */
+  activeAt: number;
+  #admittedAt = 0;
+  #pending = 0;
+  #recorded: Promise<void> = Promise.resolve();
+  readonly #ready = deferred();
+
+  constructor(
+    private readonly place: Place,
+    private readonly code: string,
+    private readonly supervisor: Supervisor,
+  ) {
+    this.askedAt = this.activeAt = supervisor.clock.now();
+  }
+
+  /** Resolves once it is admitted and on record, or is over. */
+  get ready(): Promise<void> {
+    return this.#ready.promise;
+  }
+
+  /** The deaths that count against it. */
+  get deaths(): number {
+    return Math.floor((this.supervisor.history()?.strikes ?? 0) / strikesPerDeath);
+  }
+
+  /** How long it had been running at the last of them. */
+  get lastedMs(): number {
+    return this.supervisor.history()?.lastedMs ?? 0;
+  }
+
+  /** What it was doing at the last of them, if they are enough to hold it. */
+  get culprit(): Work | undefined {
+    if (this.deaths < deathsToConvict) return undefined;
+    return this.supervisor.history()!.work ?? { kind: 'snapshot' };
+  }
+
+  admit(): void {
+    this.admitted = true;
+    this.#admittedAt = this.supervisor.clock.now();
+    void this.begin(this.supervisor.history()?.work ?? null).then(this.#ready.resolve);
+  }
+
+  /** Resolves once the record names this work. Calls resolve in order, each before the next is written. */
+  begin(work: Work | null): Promise<void> {
+    const { place, code, supervisor } = this;
+    const strikes = supervisor.history()?.strikes ?? 0;
+    const record = () =>
+      this.over ? undefined : supervisor.record({ ...place, is: 'running', strikes, work, code });
+    return (this.#recorded = this.during(this.#recorded.then(record)));
+  }
+
+  /** Time spent waiting for the database proves nothing about the work. */
+  async during<T>(waiting: Promise<T>): Promise<T> {
+    this.#pending++;
+    try {
+      return await waiting;
+    } finally {
+      this.#pending--;
+      this.activeAt = this.supervisor.clock.now();
+    }
+  }
+
+  /** Whether it has run for much longer than it did before the last death, or has had its `mostMs`. */
+  hasSurvived(mostMs: number): boolean {
+    const now = this.supervisor.clock.now();
+    if (now - this.#admittedAt >= Math.min(mostMs, longestWatchMs)) return true;
+    if (this.deaths === 0 || this.#pending > 0) return false;
+    return now - this.activeAt >= shortestWatchMs + 3 * this.lastedMs;
+  }
+
+  /** It has finished, or has survived. What stood against it is forgotten. */
+  clear(): void {
+    this.#end('cleared');
+  }
+
+  /** It stops unfinished, in good order. What stood against it stays, and no more is added. */
+  release(): void {
+    this.#end(this.supervisor.history() ? 'released' : 'cleared');
+  }
+
+  #end(is: 'cleared' | 'released'): void {
+    if (this.over) return;
+    this.over = true;
+    if (this.admitted) void this.supervisor.record({ ...this.place, is });
+    this.supervisor.ended(is === 'cleared');
+    this.#ready.resolve();
+  }
+}

@@ -1,0 +1,173 @@
+import type { Session } from '#protocol';
+import type { Writer } from '../commit/writer.js';
+import type { Sql } from '../database/sql.js';
+import type { Job, Jobs } from '../work/jobs.js';
+import { watchForCrashes } from './crashes.js';
+import { deathsToConvict, Probation } from './probation.js';
+import {
+  nameOf,
+  readSuspects,
+  reportEnding,
+  strikesPerDeath,
+  withdrawStrikes,
+  type Place,
+  type Suspect,
+} from './queries.js';
+import { recorder } from './records.js';
+
+/** What killed a process is met again as soon as its work is taken over. */
+const alertMs = 20_000;
+/** How long the suspects of one death wait for each other, in all. */
+const roundMs = 20_000;
+const shortestTurnMs = 250;
+/** Time for a process that was wrongly taken for dead to come back and say so. */
+const graceMs = 3000;
+const shortestBeatMs = 100;
+const longestBeatMs = 5000;
+
+/**
+ * Finds the work that kills its process. For a while after any death, work is put on record before
+ * it runs, so that the next death counts against it. Those with a death against them run in groups
+ * that shrink with each one, down to running alone, so that bystanders finish and are cleared.
+ */
+export class Suspects {
+  #known = new Map<string, Suspect>();
+  /** How many have each number of deaths against them. */
+  #counts: number[] = [];
+  #alertUntil = 0;
+  #evicted = false;
+  #standingDown = false;
+  #session: Session | undefined;
+  #waiting: Probation[] = [];
+  /** Each with the part that it takes of the room for suspects, which is 1. */
+  readonly #running = new Map<Probation, number>();
+  #taken = 0;
+  readonly #record: ReturnType<typeof recorder>;
+  readonly #beat: Job;
+
+  constructor(
+    private readonly queries: Sql,
+    private readonly writer: Writer,
+    private readonly jobs: Jobs,
+    private readonly holder: string,
+  ) {
+    this.#record = recorder(writer, holder);
+    this.#beat = jobs.create('suspects', () => this.#supervise());
+    jobs.signal.addEventListener('abort', () => this.standDown());
+  }
+
+  /** How many wait for their turn to run. */
+  get waiting(): number {
+    return this.#waiting.length;
+  }
+
+  /** Undefined for work that may simply run, as all may while no process has died. */
+  probation(place: Place, code: string): Probation | undefined {
+    const { clock } = this.jobs;
+    const alert = !this.#standingDown && clock.now() < this.#alertUntil;
+    if (!alert && this.#known.size === 0) return undefined;
+    const name = nameOf(place);
+    const history = () =>
+      this.#known.get(name)?.code === code ? this.#known.get(name) : undefined;
+    if (!alert && !history()) return undefined;
+
+    const probation: Probation = new Probation(place, code, {
+      clock,
+      history,
+      record: this.#record,
+      ended: (cleared) => {
+        if (cleared) this.#known.delete(name);
+        this.#taken -= this.#running.get(probation) ?? 0;
+        this.#running.delete(probation);
+      },
+    });
+    const isNext = probation.deaths === 0 || this.#waiting.length === 0;
+    if (!isNext || !this.#admit(probation)) this.#waiting.push(probation);
+    this.#beat.triggerAt(clock.now() + shortestBeatMs);
+    return probation;
+  }
+
+  /** This process has been taken for dead, and has not died. */
+  rejoined(): void {
+    this.#evicted = true;
+  }
+
+  /** Goes before the announcement of its return, on which the others review the suspects. */
+  async withdrawStrikes(session: Session): Promise<void> {
+    if (this.#evicted) await withdrawStrikes(this.queries, session, this.holder);
+    this.#evicted = false;
+  }
+
+  /** Whenever the members have changed, and before any work is taken over. */
+  async review(session: Session): Promise<void> {
+    const { sinceDeathMs, suspects } = await readSuspects(this.queries, session);
+    this.#session = session;
+    this.#alertUntil = this.jobs.clock.now() + alertMs - sinceDeathMs;
+    this.#known = new Map(suspects.map((suspect) => [nameOf(suspect), suspect]));
+    this.#counts = [];
+    for (const { strikes } of suspects) {
+      const deaths = Math.floor(strikes / strikesPerDeath);
+      this.#counts[deaths] = (this.#counts[deaths] ?? 0) + 1;
+    }
+  }
+
+  /** A process that was asked to stop was killed by none of its work, however it ends. */
+  standDown(): void {
+    this.#standingDown = true;
+    if (this.#running.size > 0) this.#report('stopped');
+    for (const probation of this.#running.keys()) probation.release();
+    watchForCrashes(this, undefined);
+  }
+
+  /** How many run together. Each death leaves one group under suspicion, and the last group is of one. */
+  #groupSize(deaths: number): number {
+    const suspects = this.#counts[deaths] ?? 1;
+    if (deaths === 1) return Math.max(64, Math.ceil(suspects ** (2 / 3)));
+    return deaths === 2 ? Math.ceil(Math.sqrt(suspects)) : 1;
+  }
+
+  /**
+   * The last run waits for longer than the last process lasted. If something else keeps killing the
+   * process, it then dies first, and the suspect is never held for that.
+   */
+  #admit(probation: Probation): boolean {
+    const { deaths, askedAt, lastedMs } = probation;
+    const convicted = deaths >= deathsToConvict;
+    const pauseMs = deaths < deathsToConvict - 1 ? 0 : graceMs + (convicted ? 0 : 2 * lastedMs);
+    const share = deaths === 0 || convicted ? 0 : 1 / this.#groupSize(deaths);
+    if (this.#standingDown || this.jobs.clock.now() < askedAt + pauseMs) return false;
+    if (share > 0 && this.#taken + share > 1 + 1e-6) return false;
+    this.#running.set(probation, share);
+    this.#taken += share;
+    watchForCrashes(this, () => this.#report('crashed'));
+    probation.admit();
+    return true;
+  }
+
+  /** Clears those who have survived and admits the next. Its commit records how long this process has lived. */
+  async #supervise(): Promise<void> {
+    const { clock } = this.jobs;
+    const crowded = this.#waiting.length > 0;
+    let quietMs = Infinity;
+    for (const [probation, share] of this.#running) {
+      const groups = Math.ceil((this.#counts[probation.deaths] ?? 1) * share);
+      const mostMs = crowded && share > 0 ? Math.max(shortestTurnMs, roundMs / groups) : Infinity;
+      if (probation.hasSurvived(mostMs)) probation.clear();
+      else quietMs = Math.min(quietMs, clock.now() - probation.activeAt);
+    }
+    // What died soonest after it began is the likeliest culprit, and spares the rest if it goes first.
+    this.#waiting = this.#waiting
+      .sort((a, b) => a.deaths - b.deaths || a.lastedMs - b.lastedMs)
+      .filter((probation) => !probation.over && !this.#admit(probation));
+    if (this.#running.size === 0) watchForCrashes(this, undefined);
+    if (this.#standingDown || this.#running.size + this.#waiting.length === 0) return;
+    const pauseMs = crowded ? 0 : Math.min(quietMs / 4, longestBeatMs);
+    this.#beat.triggerAt(clock.now() + Math.max(shortestBeatMs, pauseMs));
+    if (this.#running.size > 0) await this.writer.commit({});
+  }
+
+  /** The query reaches its socket at once, and Postgres runs it though nobody is left to hear the answer. */
+  #report(ending: 'crashed' | 'stopped'): void {
+    this.queries.run(reportEnding, [this.holder, ending], this.#session).catch(() => {});
+  }
+}

@@ -1,0 +1,49 @@
+import type { Clock } from '#protocol';
+
+/** A turn that begins at the end of a slice may take as long again, so the event loop waits for two. */
+export const sliceMs = 15;
+
+/**
+ * Shares the event loop with the application and with our own heartbeat. Work that runs users' code
+ * goes through here. Once such work has used up a slice of time, the rest waits for the next round
+ * of the loop.
+ */
+export class TimeSlices {
+  #beganAt: number | undefined;
+  #lengthyFirst = false;
+  readonly #waiting: (() => void)[] = [];
+  /** Work that has filled a slice before. It gives way, so that a backlog does not hold up the rest. */
+  readonly #lengthy: (() => void)[] = [];
+
+  constructor(private readonly clock: Clock) {}
+
+  /** Runs the work at once if it can. Work of the same sort keeps its order. */
+  run<T>(work: () => T, lengthy = false): T | Promise<T> {
+    if (this.#waiting.length + this.#lengthy.length === 0 && !this.#isSpent()) return work();
+    const queue = lengthy ? this.#lengthy : this.#waiting;
+    return new Promise<void>((resolve) => queue.push(resolve)).then(work);
+  }
+
+  /** Begins a slice if none is under way. */
+  #isSpent(): boolean {
+    // A clock that is set back must end the slice too.
+    if (this.#beganAt !== undefined) return Math.abs(this.clock.now() - this.#beganAt) >= sliceMs;
+    this.#beganAt = this.clock.now();
+    setImmediate(() => void this.#nextSlice());
+    return false;
+  }
+
+  async #nextSlice(): Promise<void> {
+    this.#beganAt = undefined;
+    // The two sorts take turns at going first, so that neither starves the other.
+    this.#lengthyFirst = !this.#lengthyFirst;
+    const [first, second] = this.#lengthyFirst
+      ? [this.#lengthy, this.#waiting]
+      : [this.#waiting, this.#lengthy];
+    while (first.length + second.length > 0 && !this.#isSpent()) {
+      (first.shift() ?? second.shift())!();
+      // The work runs in the promise callback that is queued before this one.
+      await Promise.resolve();
+    }
+  }
+}
