@@ -1,3 +1,21 @@
+/** Every table of the first migration that this one changes, in the order that a commit locks them. */
+const changedTables = 'members, leases, actors, inbox, dead_letters';
+
+/**
+ * Running processes lock these tables in many orders, so waiting for one while holding another can
+ * deadlock. This lets go of all and tries again, before the second that Postgres takes to call it
+ * one. The first lock blocks no process: it only makes autovacuum give way, which takes longer.
+ */
+const lockTables = `
+  lock table ${changedTables} in share update exclusive mode;
+  set local lock_timeout to '150ms';
+  loop begin
+    lock table ${changedTables} in access exclusive mode;
+    exit;
+  exception when lock_not_available then perform pg_sleep(0.2 + random() / 2);
+  end; end loop;
+  set local lock_timeout to default;`;
+
 /** Why an actor cannot go on, and when it is tried again. */
 const actorFaults = `
   alter table actors add fault jsonb, add failures integer not null default 0, add retry_at bigint;
@@ -37,4 +55,25 @@ const shutOutOldHosts = `
   create trigger refuse_old_host before insert on leases
     for each row when (new.resource not like '@%') execute function refuse_old_host();`;
 
-export const secondMigration = [actorFaults, handlerFaults, suspects, shutOutOldHosts].join('');
+/**
+ * Shards that fell to a process of format 1 would now have no host. So its offers rank below any
+ * of a newer process, which takes all the work. Among themselves, old offers keep their order.
+ */
+const outrankOldHosts = `
+  create function lower_old_offers() returns trigger language plpgsql as $lower$ begin
+    select coalesce(jsonb_object_agg(key, jsonb_set(value, '{rank}', to_jsonb((value->>'rank')::bigint - ${2 ** 32}))), '{}')
+    into new.offers from jsonb_each(new.offers);
+    return new;
+  end $lower$;
+  create trigger lower_old_offers before update of offers on members
+    for each row when (new.format < 2) execute function lower_old_offers();
+  update members set offers = offers, revision = revision + 1;`;
+
+export const secondMigration = [
+  lockTables,
+  actorFaults,
+  handlerFaults,
+  suspects,
+  shutOutOldHosts,
+  outrankOldHosts,
+].join('');
