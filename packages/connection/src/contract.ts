@@ -22,6 +22,7 @@ import type {
   ServerConnError,
 } from '#protocol';
 import type { ConnectionSettings } from './options.js';
+import type { LimitWatch } from './primitives/limit-watch.js';
 import type { RequestRef, Route } from './routing/route.js';
 
 export type { Presence };
@@ -104,6 +105,7 @@ export interface ConnectionDependencies {
   inspect?: Observer<InspectionEvent> | ((event: InspectionEvent) => void) | undefined;
   notify: (notice: ConnectionNotice) => void;
   live: LiveActors;
+  limitWatch: LimitWatch;
   /** In place of gRPC, for a simulation. */
   openLink?: OpenLink | undefined;
 }

@@ -1,4 +1,5 @@
 import {
+  LimitWatch,
   refuseDuplicateRoutes,
   type Connection,
   type ConnectionDependencies,
@@ -13,6 +14,7 @@ import { LiveSystems } from './machines/live-systems.js';
 import { Composer, noConnection } from './mail/composer.js';
 import { InboxGauge } from './mail/inbox-gauge.js';
 import { Mailroom } from './mail/mailroom.js';
+import { eventQueueOf } from './mail/queue-entries.js';
 import { NoticeBoard } from './operations/notices.js';
 import { Reporter } from './operations/reporter.js';
 import type { RuntimeSettings } from './options.js';
@@ -32,6 +34,7 @@ export class Core {
   readonly inbox: InboxGauge;
   readonly host: Host;
   readonly mailroom: Mailroom | undefined;
+  readonly #limitWatch: LimitWatch;
   readonly #database: Database;
   readonly #reporter: Reporter;
   readonly #checkConfinement: () => Promise<void> | undefined;
@@ -49,7 +52,18 @@ export class Core {
     const store = (this.store = new Store(this.#database, settings.schema, clock, logger));
     const codec = (this.codec = new Codec(settings.codecs));
     const composer = (this.composer = new Composer(connection, routes));
-    const inbox = (this.inbox = new InboxGauge(store, limits.maxInboxEvents));
+    const limitWatch = (this.#limitWatch = new LimitWatch(clock, logger));
+    // An operator's routes always have room, so with them ingress would never pause.
+    const mailQueues = () =>
+      [...routes.values()].flatMap((route) =>
+        connection && !route.acceptFrom ? eventQueueOf(connection.mailbox, route) : [],
+      );
+    const inbox = (this.inbox = new InboxGauge(
+      store,
+      limits.maxInboxEvents,
+      limitWatch,
+      mailQueues,
+    ));
     const environment = {
       store,
       codec,
@@ -68,6 +82,7 @@ export class Core {
         host,
         composer,
         inbox,
+        limitWatch,
         live,
         routes,
         notify,
@@ -79,7 +94,14 @@ export class Core {
       routes,
       connection: this.mailroom?.connection,
       notices: this.notices.counts,
+      limitsReached: () => this.limitsReached,
     });
+    limitWatch.onReached = () => this.#reporter.reportSoon();
+  }
+
+  /** A sentence for each limit that makes work wait or be refused. */
+  get limitsReached(): string[] {
+    return this.#limitWatch.reached;
   }
 
   get mail(): Mailroom {
@@ -146,6 +168,7 @@ export class Core {
           () =>
             Promise.all([
               this.host.recordMachines(),
+              this.inbox.measure(),
               mailroom?.prepare(),
               this.#reporter.recordRoutes(),
             ]),

@@ -96,7 +96,7 @@ export function assemble(
     enable: async () => core.mail.setEnabled(true),
     disable: async () => core.mail.setEnabled(false),
     deadLetters: deadLettersOf(store, core.codec),
-    health: () => healthOf(store, core.mailroom?.connection, core.phase, notices.counts),
+    health: () => healthOf(core),
     on: (type, listener) => notices.on(type, listener),
   };
   // Without a connection these throw, which printing or comparing a runtime should not.

@@ -46,7 +46,7 @@ export interface RuntimeLimits {
   maxBusyActors?: number;
   /** One invoked actor's sends that wait for the database. Past it, that actor fails. Default 64 MiB. */
   maxUnstoredBytes?: number;
-  /** At this many waiting events, ingress pauses and `send` is refused. Default 10,000,000. */
+  /** Waiting events. A `send` to an actor that has used up its share of them is refused. Default 10,000,000. */
   maxInboxEvents?: number;
 }
 

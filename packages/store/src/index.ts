@@ -48,6 +48,7 @@ export { hasMore, waitingCallers, type InboxPage, type WaitingEntry } from './in
 export * from './inbox/fault-control.js';
 export { nextRetries, type HandlerFault } from './inbox/faults.js';
 export { waitingKeys } from './inbox/scan.js';
+export { measureQueues, type QueueSize } from './inbox/sizes.js';
 export { digest, receiptExpiry, receiptId, type Entry, type Receipt } from './inbox/writes.js';
 export type { Offer } from './members/assignment.js';
 export type { Resource } from './members/leases.js';

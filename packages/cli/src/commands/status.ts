@@ -35,6 +35,8 @@ function print(overview: Overview) {
       ['red', shorten(problems.join(' '), 100)],
     ]),
   );
+  for (const { host, pid, limits = [] } of processes)
+    for (const limit of limits) line(['yellow', `  Process ${pid} on ${host}: ${limit}`]);
   section('Actors', actorTypeHeader, actors.map(actorTypeRow));
   section(
     'Backlogs',

@@ -18,7 +18,7 @@ function Row({ now, process, rates }: { now: number; process: Process; rates?: R
       <td>
         {connection ? <Badge of={connection.state} /> : <small>none</small>}{' '}
         {connection?.enabled === false && <Badge of="disabled" />} {silent && <Badge of="silent" />}
-        {problems.map((problem) => (
+        {[...problems, ...(process.limits ?? [])].map((problem) => (
           <p class="bad">
             <Text of={problem} />
           </p>

@@ -26,12 +26,17 @@ export class Caller {
   readonly #env: Environment;
   readonly #waiters: Waiters;
   readonly #courier: Courier;
+  readonly #limitReached: () => void;
   #notifying = 0;
 
   constructor(env: Environment, waiters: Waiters, courier: Courier) {
     this.#env = env;
     this.#waiters = waiters;
     this.#courier = courier;
+    const reached = `Calls are refused, since connection.maxInFlightRequests (${env.settings.maxInFlightRequests}) are pending.`;
+    this.#limitReached = env.limitWatch.add(() =>
+      this.#hasRoom(Math.max(waiters.pending, this.#notifying)) ? [] : [reached],
+    );
   }
 
   async request(method: MethodInfo, message: unknown, options?: RequestOptions): Promise<Message> {
@@ -128,11 +133,16 @@ export class Caller {
   #admit(pending: number, signal: AbortSignal | undefined): void {
     if (this.#waiters.closedBy) throw closedError(this.#waiters.closedBy, false);
     if (signal?.aborted) throw abortedError(signal, false);
-    const limit = this.#env.settings.maxInFlightRequests;
-    if (limit === 0 || pending < limit) return;
+    if (this.#hasRoom(pending)) return;
+    this.#limitReached();
     throw new TooManyPendingRequestsError(
       `${pending} calls are pending, the limit of connection.maxInFlightRequests. Nothing was sent: try again, or raise the limit.`,
     );
+  }
+
+  #hasRoom(pending: number): boolean {
+    const limit = this.#env.settings.maxInFlightRequests;
+    return limit === 0 || pending < limit;
   }
 
   #timeout(timeoutMs = this.#env.settings.requestTimeoutMs): number {

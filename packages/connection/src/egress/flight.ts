@@ -53,9 +53,12 @@ export async function fly(carrier: Carrier, transport: Transport, items: OutboxI
   carrier.delivered(reached);
   for (const recipient of reached) lanes.forgive(recipient);
   for (const recipient of recipients) lanes.arrive(recipient);
-  for (const [recipient, { code, message }] of stalled) {
-    const error = new EdgeError(code, `A send to ${quote(recipient)} failed. ${message}`);
-    reportFailure(env, 'egress', error, lanes.pause(recipient));
+  for (const [recipient, refusal] of stalled) {
+    const error = new EdgeError(
+      refusal.code,
+      `A send to ${quote(recipient)} failed. ${refusal.message}`,
+    );
+    reportFailure(env, 'egress', error, lanes.pause(recipient, refusal));
   }
   return { stalled: stalled.size };
 }

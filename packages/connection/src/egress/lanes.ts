@@ -1,5 +1,7 @@
-import { backoffMs } from '#protocol';
+import { backoffMs, quote, type Refusal } from '#protocol';
 import type { Environment } from '../environment.js';
+
+const maxFullNamed = 10;
 
 /** Which recipients are not to be taken now: those in flight, and those backing off. */
 export class Lanes {
@@ -7,9 +9,13 @@ export class Lanes {
   readonly #flying = new Set<string>();
   readonly #pausedUntil = new Map<string, number>();
   readonly #failures = new Map<string, { attempt: number; forgetAtMs: number }>();
+  /** Those of the failing recipients for whom the edge has no room. */
+  readonly #full = new Set<string>();
+  readonly #limitReached: () => void;
 
   constructor(env: Environment) {
     this.#env = env;
+    this.#limitReached = env.limitWatch.add(() => this.#describeFull());
   }
 
   get closed(): string[] {
@@ -41,15 +47,20 @@ export class Lanes {
   /** For a lane that got something through. */
   forgive(recipient: string): void {
     this.#failures.delete(recipient);
+    this.#full.delete(recipient);
   }
 
   /** Returns how many times in a row the lane has failed. */
-  pause(recipient: string): number {
+  pause(recipient: string, { code }: Refusal): number {
     const { clock, settings } = this.#env;
     const attempt = (this.#failures.get(recipient)?.attempt ?? 0) + 1;
     const until = clock.now() + backoffMs(attempt, settings);
     this.#pausedUntil.set(recipient, until);
     this.#failures.set(recipient, { attempt, forgetAtMs: until + 2 * settings.sendTimeoutMs });
+    if (code === 'MAILBOX_FULL') {
+      this.#full.add(recipient);
+      this.#limitReached();
+    }
     return attempt;
   }
 
@@ -64,5 +75,17 @@ export class Lanes {
   reset(): void {
     this.#pausedUntil.clear();
     this.#failures.clear();
+    this.#full.clear();
+  }
+
+  #describeFull(): string[] {
+    const sentences = [];
+    for (const recipient of this.#full) {
+      if (sentences.length === maxFullNamed) break;
+      sentences.push(
+        `Mail to ${quote(recipient)} waits, since the edge holds its maxBacklogEnvelopes or maxBacklogBytes for that mailbox.`,
+      );
+    }
+    return sentences;
   }
 }

@@ -14,10 +14,18 @@ export class Answers {
   readonly #env: Environment;
   readonly #running = new ChurningMap<string, Promise<Answer | undefined>>();
   readonly #finished: Recent<Answer>;
+  readonly #limitReached: () => void;
 
   constructor(env: Environment) {
     this.#env = env;
-    this.#finished = new Recent(env.clock, env.settings.replayCacheSize, env.settings.replayTtlMs);
+    const { replayCacheSize, replayTtlMs } = env.settings;
+    this.#finished = new Recent(env.clock, replayCacheSize, replayTtlMs);
+    const reached = `Requests are refused, since connection.replayCacheSize (${replayCacheSize}) are under way.`;
+    this.#limitReached = env.limitWatch.add(() => (this.#full ? [reached] : []));
+  }
+
+  get #full(): boolean {
+    return this.#running.size >= this.#env.settings.replayCacheSize;
   }
 
   async once(job: Job, key: ClaimKey, claimed: boolean, run: Run): Promise<Answer | undefined> {
@@ -29,9 +37,9 @@ export class Answers {
     }
     const finished = this.#finished.get(id);
     if (finished) return finished;
-    const { replayCacheSize } = this.#env.settings;
-    if (this.#running.size >= replayCacheSize) {
-      const message = `${replayCacheSize} requests are under way, the recipient's replayCacheSize.`;
+    if (this.#full) {
+      this.#limitReached();
+      const message = `${this.#env.settings.replayCacheSize} requests are under way, the recipient's replayCacheSize.`;
       return failureAnswer(new StatusError('RESOURCE_EXHAUSTED', message));
     }
     const running = claimed ? this.#underClaim(job, key, run) : run();

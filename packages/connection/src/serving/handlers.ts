@@ -40,10 +40,13 @@ export class Handlers {
   readonly #ordinary: Slots;
   /** Routes with an `acceptFrom` of their own are an operator's, who needs them most in a jam. */
   readonly #reserved: Slots;
+  readonly #limitReached: () => void;
 
-  constructor({ settings }: Environment) {
+  constructor({ settings, limitWatch }: Environment) {
     this.#ordinary = new Slots(settings.maxConcurrentHandlers);
     this.#reserved = new Slots(settings.maxConcurrentHandlers);
+    const reached = `Handlers wait for their turn under connection.maxConcurrentHandlers (${settings.maxConcurrentHandlers}).`;
+    this.#limitReached = limitWatch.add(() => (this.counts.waitingHandlers > 0 ? [reached] : []));
   }
 
   get counts() {
@@ -61,7 +64,11 @@ export class Handlers {
   async run(job: Job, route: HandlerRoute, message: Message, meta: Meta): Promise<unknown> {
     const slots = this.#slotsOf(route);
     const { name } = route.method;
-    if (!slots.tryAcquire(name) && !(await slots.acquire(name, job.signal))) return notRun;
+    if (!slots.tryAcquire(name)) {
+      const turn = slots.acquire(name, job.signal);
+      this.#limitReached();
+      if (!(await turn)) return notRun;
+    }
     try {
       if (job.isCut || job.hasExpired) return notRun;
       const given = HandlerMeta.of(meta, job);

@@ -57,7 +57,7 @@ export async function send(
   const body = type.saveEvent(event);
   const id = idOf(options?.id);
   const { delayMs, transaction } = options ?? {};
-  inbox.admit();
+  inbox.admit(target.address);
   if (transaction) inbox.added(1);
   const sending = telemetry()?.sendToActor('send', target.address);
   const stored = target.wait(options, () => {
@@ -115,7 +115,7 @@ async function ask(
   options: WaitOptions | undefined,
 ): Promise<Result> {
   const { host, inbox } = target.context;
-  inbox.admit();
+  inbox.admit(target.address);
   const { ticket, result } = host.feed.issueTicket();
   const sending = telemetry()?.sendToActor(kind === 'create' ? kind : 'apply', target.address);
   const entry = withTrace(

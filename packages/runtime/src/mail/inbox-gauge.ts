@@ -1,53 +1,123 @@
-import { deferred, ServerConnError, type Deferred } from '#protocol';
-import { measureBacklog, type Job, type Store } from '#store';
+import type { LimitWatch } from '#connection';
+import { deferred, parseQueueName, quote, ServerConnError, type Deferred } from '#protocol';
+import { measureQueues, type ActorAddress, type Job, type Store } from '#store';
+import { divideInbox, type Place } from './inbox-shares.js';
+
+const maxPlacesNamed = 10;
+const shortestRestMs = 250;
+
+function nameOf({ queue, key }: Place): string {
+  const { kind, name } = parseQueueName(queue);
+  if (kind === 'live') return `The live actor ${name}`;
+  if (kind === 'route')
+    return `The route ${name}${key === undefined ? '' : `, for the sender ${quote(key)},`}`;
+  return key === undefined ? `The actor type ${name}` : `The actor ${name} ${quote(key)}`;
+}
 
 /**
- * Knows when the inbox is at its limit. Counting a large table is slow, so it counts only when
- * what has been added since the last count could have filled a good part of the room.
+ * Knows who has used up their share of the inbox. It measures only when what has been added since
+ * could have filled a good part of some share, and now and then while any is full.
  */
 export class InboxGauge {
-  #allowance: number;
-  #full: Deferred<void> | undefined;
-  readonly #count: Job;
+  #full: Place[] = [];
+  /** The entries that this process has added, and the number of them at which it measures again. */
+  #added = 0;
+  #measureAtAdded = 0;
+  /** Measuring before this time would take too much of the database's. */
+  #restUntil = -Infinity;
+  /** Set while ingress waits. */
+  #room: Deferred<void> | undefined;
+  readonly #measuring: Job;
+  readonly #reached: () => void;
 
   constructor(
-    { jobs, sql, clock, opened, writer }: Store,
+    private readonly store: Store,
     private readonly limit: number,
+    limitWatch: LimitWatch,
+    /** The queues to which this runtime's routes take mail. */
+    private readonly mailQueues: () => string[],
   ) {
-    this.#allowance = Math.ceil(limit / 100);
-    writer.onAppended = (entries) => this.added(entries);
-    this.#count = jobs.create('inbox count', async () => {
-      await opened;
-      const began = clock.now();
-      const { count } = await measureBacklog(sql, 'inbox', limit);
-      this.#allowance = Math.ceil((limit - count) / 4);
-      if (count < limit) {
-        this.#full?.resolve();
-        this.#full = undefined;
-      } else {
-        this.#full ??= deferred();
-        this.#count.triggerAt(clock.now() + 250 + 10 * (clock.now() - began));
-      }
-    });
+    store.writer.onAppended = (entries) => this.added(entries);
+    this.#measuring = store.jobs.create('inbox count', () =>
+      store.opened.then(() => this.measure()),
+    );
+    this.#reached = limitWatch.add(() => this.#describe());
   }
 
-  /** Undefined while there is room. */
+  async measure(): Promise<void> {
+    const { sql, clock } = this.store;
+    const began = clock.now();
+    const addedBefore = this.#added;
+    this.#restUntil = began + shortestRestMs;
+    const { full, headroom } = divideInbox(this.limit, await measureQueues(sql));
+    this.#full = full;
+    this.#measureAtAdded = addedBefore + Math.ceil(Math.max(headroom / 4, this.limit / 100));
+    this.#restUntil = clock.now() + shortestRestMs + 20 * (clock.now() - began);
+    if (this.#added >= this.#measureAtAdded) this.#measuring.trigger();
+    else if (full.length > 0) this.#measuring.triggerAt(this.#restUntil);
+    if (this.#refusesAllMail()) {
+      this.#room ??= deferred();
+    } else {
+      this.#room?.resolve();
+      this.#room = undefined;
+    }
+    this.#reached();
+  }
+
+  /** Measures again unless it just has, since other processes add to the inbox too. */
+  async refresh(): Promise<void> {
+    if (this.store.clock.now() >= this.#restUntil) await this.measure();
+  }
+
+  /** Undefined while mail is to be read. */
   room(): Promise<void> | undefined {
-    return this.#full?.promise;
+    return this.#room?.promise;
   }
 
   added(entries: number): void {
-    const before = this.#allowance;
-    this.#allowance -= entries;
-    if (before > 0 && this.#allowance <= 0) this.#count.trigger();
+    const left = this.#measureAtAdded - this.#added;
+    this.#added += entries;
+    if (left > 0 && entries >= left) this.#measuring.trigger();
   }
 
   /** For one event from a caller. */
-  admit(): void {
-    if (!this.#full) return;
+  admit({ actor, key }: ActorAddress): void {
+    if (this.#full.length === 0) return;
+    const place = this.#full.find((each) => each.queue === actor && (each.key ?? key) === key);
+    if (!place) return;
     throw new ServerConnError(
       'INBOX_FULL',
-      `The inbox holds limits.maxInboxEvents (${this.limit}) events. Look for paused or suspended actors, or raise the limit.`,
+      `${this.#usedUp(place)} See whether it is paused, suspended or slow, or raise the limit.`,
     );
+  }
+
+  /**
+   * Mail is one stream with one cursor, so to leave one place's mail on the edge is to leave all
+   * that is behind it. That is done only when no route has room.
+   */
+  #refusesAllMail(): boolean {
+    const isFull = (queue: string) =>
+      this.#full.some((place) => place.queue === queue && place.key === undefined);
+    const queues = this.mailQueues();
+    return queues.length > 0 && queues.every(isFull);
+  }
+
+  #usedUp(place: Place): string {
+    return `${nameOf(place)} has used up its share of limits.maxInboxEvents (${this.limit}).`;
+  }
+
+  #describe(): string[] {
+    const mailQueues = this.mailQueues();
+    const mail = this.#room
+      ? ' No route has room, so mail waits on the edge.'
+      : ' Its mail is still stored, beyond the limit, so that other mail can arrive.';
+    return this.#full
+      .toSorted((a, b) => Number(a.key !== undefined) - Number(b.key !== undefined))
+      .slice(0, maxPlacesNamed)
+      .map((place) => {
+        const sends =
+          parseQueueName(place.queue).kind === 'actor' ? ' Sends to it are refused.' : '';
+        return `${this.#usedUp(place)}${sends}${mailQueues.includes(place.queue) ? mail : ''}`;
+      });
   }
 }

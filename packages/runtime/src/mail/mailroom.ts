@@ -3,6 +3,7 @@ import {
   createConnection,
   type Connection,
   type ConnectionDependencies,
+  type LimitWatch,
   type Route,
 } from '#connection';
 import type { Host } from '#durable';
@@ -25,6 +26,7 @@ export interface MailroomContext {
   host: Host;
   composer: Composer;
   inbox: InboxGauge;
+  limitWatch: LimitWatch;
   live: LiveSystems;
   routes: ReadonlyMap<string, Route>;
   notify: (notice: Notice) => void;
@@ -43,7 +45,7 @@ export class Mailroom {
   #taking: 'not yet' | 'yes' | 'no more' = 'not yet';
 
   constructor(private readonly context: MailroomContext) {
-    const { settings, store, routes, notify, live, openLink } = context;
+    const { settings, store, routes, notify, live, limitWatch, openLink } = context;
     const { mailbox } = settings.connection;
     this.#mailbox = mailbox;
     this.#ingress = `@ingress:${mailbox}`;
@@ -66,6 +68,7 @@ export class Mailroom {
       inspect: settings.inspect,
       notify,
       live,
+      limitWatch,
       openLink,
     });
     this.#redelivery = store.jobs.create('redelivery', async () => {
@@ -89,7 +92,7 @@ export class Mailroom {
 
   /** A process that does not host has the routes only to encode replies with. */
   addRoutes(routes: readonly Route[]): void {
-    const { settings, store, live, notify } = this.context;
+    const { settings, store, live, limitWatch, notify } = this.context;
     if (!settings.host) return;
     this.connection.addRoutes(routes);
     for (const route of routes) {
@@ -97,6 +100,7 @@ export class Mailroom {
         if (this.#queues.has(name)) continue;
         const queue = new Queue(name, {
           store,
+          limitWatch,
           notify,
           mailbox: this.#mailbox,
           retry: settings.handlerRetry,

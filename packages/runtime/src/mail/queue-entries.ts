@@ -5,13 +5,18 @@ import { digest, receiptId, type Entry } from '#store';
 
 const routeQueue = (mailbox: string, { method }: Route) => queueName('route', mailbox, method.name);
 
+/** The inbox queue in which a route's events wait. */
+export function eventQueueOf(mailbox: string, route: Route): string {
+  if (route.kind === 'actor') return route.actor;
+  return route.kind === 'live'
+    ? queueName('live', mailbox, route.systemId)
+    : routeQueue(mailbox, route);
+}
+
 /** The inbox queues in which a route's mail waits. A durable actor has its own. */
 export function queuesOf(mailbox: string, route: Route): string[] {
   if (route.kind === 'actor') return [];
-  return [
-    routeQueue(mailbox, route),
-    ...(route.kind === 'live' ? [queueName('live', mailbox, route.systemId)] : []),
-  ];
+  return [...new Set([routeQueue(mailbox, route), eventQueueOf(mailbox, route)])];
 }
 
 /**
@@ -37,6 +42,6 @@ export function queueEntryFor(mailbox: string, route: Route, { envelope, bytes }
   }
   const event = { ...common, kind: 'event', id: receiptId(identityOf(envelope)) };
   return route.kind === 'live'
-    ? { ...event, queue: queueName('live', mailbox, route.systemId), key: 'all' }
+    ? { ...event, queue: eventQueueOf(mailbox, route), key: 'all' }
     : { ...event, key: sender };
 }

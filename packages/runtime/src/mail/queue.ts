@@ -1,5 +1,6 @@
+import type { LimitWatch } from '#connection';
 import { fromBase64 } from '#durable';
-import { decodeEnvelope, messageOf, routeOf } from '#protocol';
+import { decodeEnvelope, messageOf, parseQueueName, routeOf } from '#protocol';
 import {
   Conflict,
   hasMore,
@@ -22,6 +23,7 @@ const maxKeysAtOnce = 1024;
 
 export interface QueueContext {
   store: Store;
+  limitWatch: LimitWatch;
   mailbox: string;
   retry: HandlerRetry;
   maxRetriesAtOnce: number;
@@ -50,6 +52,7 @@ export class Queue implements Resource {
   readonly #workers = new Map<string, { again: boolean; done: Promise<void> }>();
   readonly #scan: Job;
   readonly #retries: RetrySchedule;
+  readonly #limitReached: () => void;
   #overflowed = false;
 
   constructor(
@@ -70,6 +73,8 @@ export class Queue implements Resource {
         if (this.#overflowed) return;
       }
     });
+    const reached = `Mail for ${parseQueueName(name).name} waits, since one route serves at most ${maxKeysAtOnce} senders and requests at once.`;
+    this.#limitReached = context.limitWatch.add(() => (this.#overflowed ? [reached] : []));
     hints.on(name, (key) => (key === undefined ? this.#scan.trigger() : this.#wake(key)));
   }
 
@@ -99,6 +104,7 @@ export class Queue implements Resource {
     if (running || !this.#serving) return;
     if (this.#workers.size >= maxKeysAtOnce) {
       this.#overflowed = true;
+      this.#limitReached();
       return;
     }
     const worker = { again: true, done: Promise.resolve() };

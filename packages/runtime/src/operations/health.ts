@@ -1,21 +1,30 @@
-import type { Connection, ConnectionState } from '#connection';
+import type { ConnectionState } from '#connection';
 import { messageOf } from '#protocol';
-import { measureBacklog, type Backlog, type Store } from '#store';
+import { measureBacklog, type Backlog } from '#store';
+import type { Core } from '../core.js';
 import { bounded } from '../waiting.js';
 import type { Notices } from './notices.js';
+import { readStuckWork } from './stuck-work.js';
 
 /** A runtime's condition. */
 export interface Health {
   /** False when something is broken that waiting will not mend. An outage is not that. */
   live: boolean;
-  /** True when it is started, and both the database and the edge are reached. */
+  /** True when it is started, both the database and the edge are reached, and commits land. */
   ready: boolean;
-  /** Why it is not live or not ready. */
+  /**
+   * Why it is not live or not ready, and then what makes work wait: limits that are reached,
+   * suspended actors and failing handlers. Those clear neither `live` nor `ready`.
+   */
   problems: string[];
   /** Undefined without `connection`. */
   connection: ConnectionState | undefined;
   /** Each is counted up to 100,000. Undefined while the database is down. */
   backlog: Record<'inbox' | 'outbox' | 'deadLetters', Backlog> | undefined;
+  /** Suspended actors, in all processes, counted up to 100,000. Zero while the database is down. */
+  suspended: number;
+  /** Events whose handlers are failing, counted likewise for each route. */
+  failingEvents: number;
   /** The notices of each type since this process started. */
   notices: Record<keyof Notices, number>;
 }
@@ -23,12 +32,8 @@ export interface Health {
 const maxCounted = 100_000;
 const probeMs = 2000;
 
-export async function healthOf(
-  store: Store,
-  connection: Connection | undefined,
-  phase: 'new' | 'started' | 'stopped',
-  notices: Health['notices'],
-): Promise<Health> {
+export async function healthOf(core: Core): Promise<Health> {
+  const { store, phase } = core;
   const broken = [...store.jobs.failing].map(
     ([job, error]) => `Background work (${job}) is failing: ${error}`,
   );
@@ -36,39 +41,44 @@ export async function healthOf(
   if (phase === 'stopped') broken.push('The runtime has stopped.');
   else if (!store.isOpen) waiting.push('The runtime has not started yet.');
 
-  const snapshot = connection?.actor.getSnapshot();
+  const snapshot = core.mailroom?.connection.actor.getSnapshot();
   if (snapshot && phase === 'started' && !snapshot.matches('ready')) {
     const cause = snapshot.context.error ?? snapshot.error;
     const problem = `The connection is ${snapshot.status === 'error' ? 'dead' : snapshot.value}${cause ? `: ${messageOf(cause)}` : '.'}`;
     (snapshot.matches('closed') || snapshot.status === 'error' ? broken : waiting).push(problem);
   }
 
-  let backlog: Health['backlog'];
+  if (store.writer.stall) waiting.push(store.writer.stall);
+
+  let stored: Awaited<ReturnType<typeof measure>> | undefined;
   if (store.isOpen) {
     try {
-      backlog = await bounded(store.clock, { timeoutMs: probeMs }, () => measure(store));
+      stored = await bounded(store.clock, { timeoutMs: probeMs }, () => measure(core));
       if (!store.membership.connected)
         waiting.push('The connection to the database is being restored.');
     } catch (error) {
       waiting.push(`The database is unavailable: ${messageOf(error)}`);
     }
   }
-  const problems = [...broken, ...waiting];
   return {
     live: broken.length === 0,
-    ready: problems.length === 0,
-    problems,
+    ready: broken.length + waiting.length === 0,
+    problems: [...broken, ...waiting, ...core.limitsReached, ...(stored?.problems ?? [])],
     connection: snapshot?.value,
-    backlog,
-    notices: { ...notices },
+    backlog: stored?.backlog,
+    suspended: stored?.suspended ?? 0,
+    failingEvents: stored?.failingEvents ?? 0,
+    notices: { ...core.notices.counts },
   };
 }
 
-async function measure({ sql }: Store) {
-  const [inbox, outbox, deadLetters] = await Promise.all([
+async function measure({ store: { sql }, inbox: gauge }: Core) {
+  const [inbox, outbox, deadLetters, stuck] = await Promise.all([
     measureBacklog(sql, 'inbox', maxCounted),
     measureBacklog(sql, 'outbox', maxCounted),
     measureBacklog(sql, 'dead_letters', maxCounted),
+    readStuckWork(sql, maxCounted),
+    gauge.refresh(),
   ]);
-  return { inbox, outbox, deadLetters };
+  return { backlog: { inbox, outbox, deadLetters }, ...stuck };
 }

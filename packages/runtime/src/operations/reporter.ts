@@ -12,6 +12,7 @@ interface Reported {
   routes: ReadonlyMap<string, Route>;
   connection: Connection | undefined;
   notices: { error: number };
+  limitsReached(): string[];
 }
 
 /** Stores what the command and the console show of this process. An idle one pays no query for it. */
@@ -26,12 +27,16 @@ export class Reporter {
     this.#routes = store.jobs.create('routes', () => store.opened.then(() => this.recordRoutes()));
     let state: string | undefined;
     connection?.actor.subscribe({
-      next({ value }) {
-        if (value !== state) store.hints.announce(topics.members);
+      next: ({ value }) => {
+        if (value !== state) this.reportSoon();
         state = value;
       },
       error() {},
     });
+  }
+
+  reportSoon(): void {
+    this.runtime.store.hints.announce(topics.members);
   }
 
   routesChanged(): void {
@@ -68,8 +73,10 @@ export class Reporter {
       },
       problems: [
         ...(cause ? [messageOf(cause)] : []),
+        ...(store.writer.stall ? [store.writer.stall] : []),
         ...[...store.jobs.failing].slice(0, 3).map(([job, error]) => `${job}: ${error}`),
       ].map(storable),
+      limits: this.runtime.limitsReached().map(storable),
       totals: {
         ...store.totals,
         received: routers.reduce((sum, { routed }) => sum + routed, 0),

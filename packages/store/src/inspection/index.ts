@@ -7,3 +7,4 @@ export * from './mailboxes.js';
 export * from './processes.js';
 export * from './server.js';
 export * from './stores.js';
+export * from './suspended.js';

@@ -7,6 +7,8 @@ export interface MemberReport {
   connection?: { mailbox: string; state: string; enabled: boolean } | undefined;
   /** Why its connection is not ready, and which of its background work is failing. */
   problems: string[];
+  /** The limits that it has reached, each as a sentence. */
+  limits?: string[];
   /** Since it started. */
   totals: Record<'events' | 'received' | 'sent' | 'commits' | 'errors', number>;
 }

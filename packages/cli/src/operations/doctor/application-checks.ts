@@ -74,6 +74,18 @@ export function applicationChecks(overview: Overview): Check[] {
     ),
     ...handlerChecks(overview),
     ...faultsOr(
+      processes.flatMap(({ host, pid, limits = [] }) =>
+        limits.map((limit) =>
+          warning(
+            'limits',
+            `Process ${pid} on ${host}: ${limit}`,
+            'Find what is slow or stuck, or raise the limit.',
+          ),
+        ),
+      ),
+      ok('limits', 'None is reached.'),
+    ),
+    ...faultsOr(
       backlogs.map(({ kind, name, count, oldestAgeMs, oldestKey, served }) => {
         const queue = `The ${kind === 'outbox' ? 'outbox' : 'inbox'} of ${name} holds ${counted(count, 'message')}`;
         if (!served)
