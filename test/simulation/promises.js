@@ -61,10 +61,8 @@ export const promises = {
       const equal = sends.filter(({ n }) => n === 0);
       const applied = seen.length - numbered(seen).length;
       const acknowledged = equal.filter(({ resolvedAt }) => resolvedAt !== undefined).length;
-      assert(
-        acknowledged <= applied && applied <= equal.length,
-        `${key} applied ${applied} of ${acknowledged} to ${equal.length}`,
-      );
+      assert(acknowledged <= applied, `${key} lost ${acknowledged - applied} of ${acknowledged}`);
+      assert(applied <= equal.length, `${key} applied ${applied} of ${equal.length}`);
     });
   },
 
