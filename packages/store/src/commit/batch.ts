@@ -74,6 +74,13 @@ export class Batch {
     return partNames.filter((name) => this.#gathered[name]);
   }
 
+  /** It makes the same statement, on the same tables, and writes nothing to them. */
+  withoutRows(): Batch {
+    const empty = new Batch([]);
+    for (const name of this.#names) empty.#gathered[name] = { rows: [], units: [] };
+    return empty;
+  }
+
   count(name: PartName): number {
     return this.#gathered[name]?.rows.length ?? 0;
   }

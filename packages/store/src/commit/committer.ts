@@ -1,10 +1,12 @@
 import { messageOf, ServerConnError, stoppedError, type Session } from '#protocol';
-import { isTransient, sqlStateOf } from '../database/errors.js';
+import { isOver, isTransient, sqlStateOf } from '../database/errors.js';
 import type { Sql } from '../database/sql.js';
 import { channelOf, encodeHints, type Hint } from '../hints.js';
 import type { Membership } from '../members/membership.js';
 import type { Jobs } from '../work/jobs.js';
+import type { Stall } from '../work/stalls.js';
 import { Batch, fenced, overtaken } from './batch.js';
+import { isWorthIsolating, split, Strikes } from './blame.js';
 import type { Changes } from './changes.js';
 
 const uniqueViolation = '23505';
@@ -29,8 +31,13 @@ export interface Commit {
   units: Unit[];
   batch: Batch;
   hints: Hint[];
+  sentAt: number;
   /** Never rejects. */
-  answer: Promise<{ error: unknown } | undefined>;
+  answer: Promise<Failure | undefined>;
+}
+
+interface Failure {
+  error: unknown;
 }
 
 interface Owner {
@@ -43,6 +50,7 @@ interface Owner {
 /** Sends commits, and settles what became of each: through doubt, conflicts and bad items. */
 export class Committer {
   readonly #channel: string;
+  readonly #stall: Stall;
 
   constructor(
     private readonly sql: Sql,
@@ -51,6 +59,7 @@ export class Committer {
     private readonly owner: Owner,
   ) {
     this.#channel = channelOf(sql.schema);
+    this.#stall = jobs.stalls.track('Nothing can be committed');
   }
 
   /** Waits out an outage. Undefined if all the units have been rejected instead. */
@@ -70,58 +79,74 @@ export class Committer {
 
   /** Resolves when each of its units has landed or been rejected. */
   async settle(first: Commit | undefined): Promise<void> {
-    for (let commit = first, attempt = 1; commit; attempt++) {
-      try {
-        const again = await this.#unsettled(commit);
+    let strikes: Strikes | undefined;
+    let commit = first;
+    try {
+      for (let attempt = 1; commit; attempt++) {
+        const failure = await this.#failureOf(commit);
+        if (!failure) return this.owner.landed(commit);
+        const { error } = failure;
+        if (!isConflict(error) && !this.jobs.signal.aborted)
+          this.#stall.failed(error, commit.sentAt);
+        await this.owner.missed();
+        const again = await this.#isolate(
+          commit,
+          error,
+          (strikes ??= new Strikes(this.jobs.clock)),
+        );
         if (again.length === 0) return;
         if (attempt > 2) await this.jobs.pause(attempt - 2);
         commit = await this.send(again);
-      } catch (error) {
-        return rejectAll(commit!.units, error);
       }
+    } catch (error) {
+      rejectAll(commit!.units, error);
+    } finally {
+      this.#stall.end();
     }
   }
 
   #send(session: Session, fence: number, number: number, offered: Unit[]): Commit | undefined {
-    const { id, epoch } = this.membership;
+    const { epoch } = this.membership;
     const units = withoutConflicts(offered, (unit) => (unit.epoch ?? epoch) !== epoch);
     if (units.length === 0) return undefined;
     try {
-      const batch = new Batch(units);
-      const hints = batch.hints();
-      const remote = hints.filter((hint) => !this.owner.isLocal(hint));
-      const payload = remote.length > 0 ? encodeHints(remote) : null;
-      const answer = session
-        .query(batch.statement(this.sql, [id, fence, number], this.#channel, payload))
-        .then(noFailure, failure);
-      return { session, fence, number, units, batch, hints, answer };
+      return this.#sendBatch(session, fence, number, units, new Batch(units));
     } catch (error) {
       return rejectAll(units, error);
     }
   }
 
-  /** Returns the units to try again. */
-  async #unsettled(commit: Commit): Promise<Unit[]> {
-    const failed = await commit.answer;
-    if (!failed) {
-      this.membership.commits = commit.number;
-    } else if (!leavesDoubt(failed.error)) {
-      await this.owner.missed();
-      return this.#isolate(commit, failed.error);
-    } else if (!(await this.#hasLanded(commit))) {
-      await this.owner.missed();
-      return commit.units;
-    }
-    this.jobs.succeeded('writer');
-    this.owner.landed(commit);
-    return [];
+  #sendBatch(session: Session, fence: number, number: number, units: Unit[], batch: Batch): Commit {
+    const hints = batch.hints();
+    const remote = hints.filter((hint) => !this.owner.isLocal(hint));
+    const payload = remote.length > 0 ? encodeHints(remote) : null;
+    const answer = session
+      .query(batch.statement(this.sql, [this.membership.id, fence, number], this.#channel, payload))
+      .then(noFailure, failure);
+    return { session, fence, number, units, batch, hints, sentAt: this.jobs.clock.now(), answer };
   }
 
-  /** A new connection moves the fence, after which the commit has either landed or never will. */
-  async #hasLanded({ session, number }: Commit): Promise<boolean> {
-    this.membership.abandon(session);
-    await this.membership.session().catch(() => Promise.reject(stoppedError('unknown')));
-    if (this.membership.commits >= number - 1) return this.membership.commits >= number;
+  /** Undefined if the commit has landed. Otherwise it is certain that it never will. */
+  async #failureOf(commit: Commit): Promise<Failure | undefined> {
+    const failure = await commit.answer;
+    if (failure && !(await this.#hasLanded(commit, failure.error))) return failure;
+    // After a new connection, the count may already include the commit that followed this one.
+    this.membership.commits = Math.max(this.membership.commits, commit.number);
+    return undefined;
+  }
+
+  async #hasLanded({ session, number }: Commit, error: unknown): Promise<boolean> {
+    const { membership } = this;
+    if (isOver(error) && sqlStateOf(error) !== fenced) {
+      if (!isTransient(error)) return false;
+      // A cancel can arrive just after the commit, so the error alone is no proof.
+      const commits = await membership.readCommits(session);
+      if (commits !== undefined) return commits >= number;
+    }
+    // A new connection moves the fence, after which the commit has either landed or never will.
+    membership.abandon(session);
+    await membership.session().catch(() => Promise.reject(stoppedError('unknown')));
+    if (membership.commits >= number - 1) return membership.commits >= number;
     throw new ServerConnError(
       'DATABASE_REWOUND',
       'The database has lost earlier commits, as after a restore or a failover to a lagging standby.',
@@ -129,39 +154,55 @@ export class Committer {
     );
   }
 
-  /** Rejects the units that are at fault, so that they do not fail their neighbours. */
-  async #isolate({ units, batch }: Commit, error: unknown): Promise<Unit[]> {
-    const state = sqlStateOf(error);
-    const conflict = state === overtaken || state === uniqueViolation;
-    if (units.length === 1) {
-      if (conflict) throw new Conflict();
-      this.jobs.failed('writer', error);
-      throw new ServerConnError(
-        'COMMIT_FAILED',
-        `Postgres refused the commit: ${messageOf(error)}.`,
-        { cause: error },
-      );
+  /** Rejects the units at fault, so that they do not fail their neighbours. Returns those to try again. */
+  async #isolate(commit: Commit, error: unknown, strikes: Strikes): Promise<Unit[]> {
+    const { units, batch } = commit;
+    if (!isWorthIsolating(error)) {
+      strikes.clear();
+      return units;
     }
-    if (conflict) {
+    if (units.length === 1) {
+      if (isConflict(error)) throw new Conflict();
+      if (!(await this.#landsWithoutRows(batch))) strikes.clear();
+      else if (strikes.add(error, commit.sentAt)) throw this.#refusal(error);
+      return units;
+    }
+    if (isConflict(error)) {
       const stale = await this.membership
         .withSession((session) => batch.staleUnits(this.sql, session))
         .catch(() => new Set<number>());
       if (stale.size > 0) return withoutConflicts(units, (_, index) => stale.has(index));
     }
-    const half = units.length >> 1;
-    await this.settle(await this.send(units.slice(0, half)));
-    await this.settle(await this.send(units.slice(half)));
+    for (const piece of split(units, error)) await this.settle(await this.send(piece));
     return [];
+  }
+
+  /** If this fails too, the rows are not at fault: a whole table is locked, say, or out of reach. */
+  async #landsWithoutRows(batch: Batch): Promise<boolean> {
+    const { membership } = this;
+    const session = await membership.session();
+    const { fence, commits } = membership;
+    const trial = this.#sendBatch(session, fence, commits + 1, [], batch.withoutRows());
+    return (await this.#failureOf(trial)) === undefined;
+  }
+
+  #refusal(cause: unknown): ServerConnError {
+    this.jobs.stalls.warn(
+      cause,
+      'Postgres refused one change, which was not applied. Others go on.',
+    );
+    const reason = messageOf(cause instanceof ServerConnError ? cause.cause : cause);
+    return new ServerConnError('COMMIT_FAILED', `Postgres refused the commit: ${reason}.`, {
+      cause,
+    });
   }
 }
 
 const noFailure = () => undefined;
 const failure = (error: unknown) => ({ error });
 
-function leavesDoubt(error: unknown): boolean {
-  const state = sqlStateOf(error);
-  return state === undefined || state === fenced || isTransient(error);
-}
+const isConflict = (error: unknown) =>
+  [overtaken, uniqueViolation].includes(sqlStateOf(error) ?? '');
 
 function rejectAll(units: Unit[], error: unknown): undefined {
   for (const unit of units) unit.reject(error);

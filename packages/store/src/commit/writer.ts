@@ -41,7 +41,11 @@ export class Writer {
     this.#committer = new Committer(sql, membership, jobs, {
       isLocal,
       landed: (commit) => this.#landed(commit),
-      missed: () => this.#recallFollower(),
+      missed: async () => {
+        await this.#recallFollower();
+        // The heartbeat is a borrower, and must go on however long a commit is tried.
+        await this.#lend();
+      },
     });
   }
 
@@ -74,7 +78,7 @@ export class Writer {
   async #drain(): Promise<void> {
     await Promise.resolve();
     while (this.#follower || this.#queue.length > 0 || this.#tasks.length > 0) {
-      if (!this.#follower) for (const task of this.#tasks.splice(0)) await task();
+      if (!this.#follower && this.#tasks.length > 0) await this.#lend();
       const commit = this.#follower ?? (await this.#committer.send(this.#take(this.#groupSize)));
       this.#follower = undefined;
       if (commit) await this.#lead(commit);
@@ -82,6 +86,10 @@ export class Writer {
       if (!this.#follower) await nextTurn();
     }
     this.#draining = undefined;
+  }
+
+  async #lend(): Promise<void> {
+    for (const task of this.#tasks.splice(0)) await task();
   }
 
   async #lead(commit: Commit): Promise<void> {

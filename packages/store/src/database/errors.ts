@@ -25,6 +25,24 @@ export function isTransient(error: unknown): boolean {
   return code === 'DATABASE_UNREACHABLE' || code === 'DATABASE_CONNECTION_LOST';
 }
 
+/** Our own deadline for a query has passed. It is the cause of a lost connection. */
+export class NoAnswer extends Error {}
+
+/** Cancelled or timed out, blocked or deadlocked, or out of memory. A full disk is nobody's fault. */
+const rowStates = /^(57014|25P04|55P03|40001|40P01|53200|53400)/;
+
+/** Of a transient error: whether the same statement with other rows might have got through. */
+export function mayDependOnRows(error: unknown): boolean {
+  const reason = error instanceof ServerConnError ? error.cause : error;
+  return reason instanceof NoAnswer || rowStates.test(sqlStateOf(reason) ?? '');
+}
+
+/** Whether Postgres has finished with a statement that failed, so that it cannot commit later. */
+export function isOver(error: unknown): boolean {
+  const state = sqlStateOf(error);
+  return state !== undefined && !/^(08(?!P01)|40003)/.test(state);
+}
+
 /** The statement may or may not have committed. */
 export const connectionLost = (cause: unknown = 'the session has ended') =>
   new ServerConnError(

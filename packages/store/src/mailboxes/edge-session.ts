@@ -1,4 +1,5 @@
-import { backoffMs, messageOf, sleep, type Clock, type Logger, type Session } from '#protocol';
+import { backoffMs, sleep, type Clock, type Session } from '#protocol';
+import type { Stall } from '../work/stalls.js';
 
 const backoff = { retryBaseMs: 50, retryMaxMs: 1000 };
 const healthyAfterMs = 1000;
@@ -17,7 +18,7 @@ export class EdgeSession {
 
   constructor(
     private readonly clock: Clock,
-    private readonly logger: Logger,
+    private readonly stall: Stall,
     private readonly hooks: SessionHooks,
   ) {}
 
@@ -39,14 +40,13 @@ export class EdgeSession {
       try {
         const session = await this.current;
         if (signal.aborted) return;
+        this.stall.end();
         this.hooks.onAvailable(true);
         await session.ended;
         failures = this.clock.now() - since >= healthyAfterMs ? 0 : failures + 1;
       } catch (error) {
-        if (++failures === 3 && !signal.aborted) {
-          const message = 'The database is unavailable. Mail is refused until it is back.';
-          this.logger.warn({ error: messageOf(error) }, message);
-        }
+        failures++;
+        if (!signal.aborted) this.stall.failed(error, since);
       }
       if (signal.aborted) return;
       this.hooks.onAvailable(false);

@@ -3,6 +3,7 @@ import type { Addressed, Clock, Logger, Mailboxes, Page, PageLimits, Session } f
 import { isTransient } from '../database/errors.js';
 import type { Sql } from '../database/sql.js';
 import { Batcher } from '../work/batcher.js';
+import { Stalls, type Stall } from '../work/stalls.js';
 import { EdgeSession } from './edge-session.js';
 import { commitExchange, type BacklogLimits } from './exchange.js';
 import { expire } from './expire.js';
@@ -25,6 +26,7 @@ export interface MailboxStoreOptions {
   limits: BacklogLimits & { replyTtlMs: number };
   /** A reply address has linked to another edge. */
   onMoved: (address: string) => void;
+  /** False without a connection, and while the database keeps refusing to store or read mail. */
   onAvailable: (available: boolean) => void;
 }
 
@@ -37,6 +39,10 @@ interface Write {
 export class MailboxStore implements Mailboxes {
   readonly presence: PresenceTable;
   readonly #session: EdgeSession;
+  #connected = false;
+  readonly #stalls: Stalls;
+  readonly #storing: Stall;
+  readonly #reading: Stall;
   readonly #notices: Notices;
   readonly #waiters = new Waiters();
   /** Kept only for one turn of the event loop, since another edge may free it. */
@@ -44,13 +50,15 @@ export class MailboxStore implements Mailboxes {
   readonly #stop = new AbortController();
   readonly #writes = new Batcher<Write, boolean[]>(commitBytes, (writes) => this.#commit(writes));
   readonly #reads = new Batcher<Position & PageLimits, Page>(readersAtOnce, (readers) =>
-    this.#use((on) => readPages(this.queries, on, readers, this.options.clock.now())),
+    this.#use(this.#reading, (on) =>
+      readPages(this.queries, on, readers, this.options.clock.now()),
+    ),
   );
   /** Wakes the readers that no notice named. Calls made during a search share the next one. */
   readonly #searches = new Batcher<void, void>(Infinity, async () => {
     const positions = this.#waiters.positions();
     if (positions.length > 0) {
-      this.#waiters.wake(await this.#use((on) => findMail(this.queries, on, positions)));
+      this.#waiters.wake(await this.#use(undefined, (on) => findMail(this.queries, on, positions)));
     }
     return [];
   });
@@ -61,11 +69,17 @@ export class MailboxStore implements Mailboxes {
   ) {
     this.#notices = new Notices(queries.schema);
     this.presence = new PresenceTable(queries, this.#notices, () => this.#session.current);
-    this.#session = new EdgeSession(options.clock, options.logger, {
+    const report = () => options.onAvailable(this.#connected && this.#stalls.cause === undefined);
+    this.#stalls = new Stalls(options.clock, options.logger, report);
+    this.#storing = this.#stalls.track('The edge cannot store mail');
+    this.#reading = this.#stalls.track('The edge cannot read mail');
+    const connecting = this.#stalls.track('The database is unavailable');
+    this.#session = new EdgeSession(options.clock, connecting, {
       open: () => this.#open(),
-      onAvailable: (available) => {
-        if (available) this.#search();
-        options.onAvailable(available);
+      onAvailable: (connected) => {
+        this.#connected = connected;
+        if (connected) this.#search();
+        report();
       },
     });
   }
@@ -115,7 +129,7 @@ export class MailboxStore implements Mailboxes {
     }
     const { clock, limits } = this.options;
     const notice = this.#notices.ofMail(recipients);
-    const { stored, fresh } = await this.#use((on) =>
+    const { stored, fresh } = await this.#use(this.#storing, (on) =>
       commitExchange(this.queries, on, { envelopes, acks, now: clock.now(), limits, notice }),
     );
     this.#fresh = fresh;
@@ -125,15 +139,21 @@ export class MailboxStore implements Mailboxes {
     return writes.map(({ envelopes: { length } }) => stored.slice(end, (end += length)));
   }
 
-  async #use<T>(work: (session: Session) => Promise<T>): Promise<T> {
+  /** Work that has no `stall` is not waited for by any caller, so its failure is only logged. */
+  async #use<T>(stall: Stall | undefined, work: (session: Session) => Promise<T>): Promise<T> {
+    const { clock, logger } = this.options;
     const session = await this.#session.current;
+    const began = clock.now();
     try {
-      return await work(session);
+      const result = await work(session);
+      stall?.end();
+      return result;
     } catch (error) {
-      if (!this.#stop.signal.aborted) {
-        const level = isTransient(error) ? 'debug' : 'error';
-        this.options.logger[level]({ error: messageOf(error) }, 'A query on the mailboxes failed.');
-      }
+      if (this.#stop.signal.aborted) throw error;
+      const message = 'A query on the mailboxes failed.';
+      if (!isTransient(error)) logger.error({ error: messageOf(error) }, message);
+      else if (!stall) this.#stalls.warn(error, message);
+      stall?.failed(error, began);
       throw error;
     }
   }
@@ -168,8 +188,10 @@ export class MailboxStore implements Mailboxes {
       await sleep(clock, sweepEveryMs, signal);
       if (signal.aborted) return;
       this.#search();
-      await this.#use(async (session) => {
+      await this.#use(undefined, async (session) => {
         await this.presence.beat(session);
+        // An edge that is not available may be sent no mail, and so never learn that all is well.
+        for (const stall of [this.#storing, this.#reading]) stall.endIfQuiet(sweepEveryMs);
         for (const address of await this.presence.findMoved(session)) onMoved(address);
         await expire(this.queries, session, clock.now(), limits.replyTtlMs);
       }).catch(() => {});

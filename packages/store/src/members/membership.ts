@@ -1,5 +1,5 @@
 import { randomInt, randomUUID } from 'node:crypto';
-import { deferred, messageOf, stoppedError, type Session } from '#protocol';
+import { deferred, stoppedError, type Session } from '#protocol';
 import { sql } from 'kysely';
 import { isTransient } from '../database/errors.js';
 import type { HotQuery, Sql } from '../database/sql.js';
@@ -14,6 +14,15 @@ const enter: HotQuery<{ fence: number; term: number; commits: number }> = (at) =
   on conflict (id) do update set fence = greatest(m.fence, $3) + 1, alive = true,
     joined_at = excluded.joined_at, seen_at = excluded.seen_at
   returning fence, term, commits`;
+
+const lastCommit: HotQuery<{ commits: number }> = (at) =>
+  sql`select commits from ${at('members')} where id = $1 and fence = $2`;
+
+/**
+ * Every commit and heartbeat waits behind one that is blocked by a lock. Without a limit, one locked
+ * row would have this process taken for frozen, and then each that took the actor over.
+ */
+const limitLockWaits = `select set_config('lock_timeout', '2s', false) where current_setting('lock_timeout') = '0'`;
 
 /** It may be rejected while nobody waits for it. */
 function awaitedSession() {
@@ -82,6 +91,7 @@ export class Membership {
         [this.id, this.#lockKey, this.fence, this.term],
         session,
       );
+      await session.query({ text: limitLockWaits });
       if (this.jobs.signal.aborted) throw stoppedError();
       evicted = this.fence > 0 && (row!.term !== this.term || row!.commits < this.commits);
       ({ fence: this.fence, term: this.term, commits: this.commits } = row!);
@@ -94,6 +104,13 @@ export class Membership {
     void session.ended.then(() => this.abandon(session));
     this.onConnected(evicted);
     this.#next.resolve(session);
+  }
+
+  /** The number of our last commit that landed. Undefined if this connection can no longer tell. */
+  async readCommits(session: Session): Promise<number | undefined> {
+    if (!this.isCurrent(session)) return undefined;
+    const rows = await this.queries.run(lastCommit, [this.id, this.fence], session).catch(() => []);
+    return rows[0]?.commits;
   }
 
   /** Replaces a connection that can no longer be trusted. */
@@ -118,18 +135,18 @@ export class Membership {
   }
 
   async #reconnect(): Promise<void> {
-    for (let attempt = 1; !this.jobs.signal.aborted; attempt++) {
+    const { jobs } = this;
+    const stall = jobs.stalls.track('The database is unavailable');
+    const began = jobs.clock.now();
+    for (let attempt = 1; !jobs.signal.aborted; attempt++) {
       try {
-        return await this.connect();
+        await this.connect();
+        break;
       } catch (error) {
-        if (attempt === 3) {
-          this.jobs.logger.warn(
-            { error: messageOf(error) },
-            'The database is unavailable. Work waits until it is back.',
-          );
-        }
-        await this.jobs.pause(attempt);
+        if (!jobs.signal.aborted) stall.failed(error, began);
+        await jobs.pause(attempt);
       }
     }
+    stall.end();
   }
 }

@@ -1,7 +1,7 @@
 import { backoffMs, messageOf, sleep, stoppedError, type Clock, type Logger } from '#protocol';
 import { setMaxListeners } from 'node:events';
 import { isTransient } from '../database/errors.js';
-import { Stalls } from './stalls.js';
+import { Stalls, type Stall } from './stalls.js';
 
 const outageBackoff = { retryBaseMs: 25, retryMaxMs: 1000 };
 const failureBackoff = { retryBaseMs: 200, retryMaxMs: 30_000 };
@@ -22,12 +22,13 @@ export class Jobs {
   readonly #failing = new Map<string, string>();
   #running = 0;
   readonly signal: AbortSignal = this.#stop.signal;
-  readonly stalls = new Stalls();
+  readonly stalls: Stalls;
 
   constructor(
     readonly clock: Clock,
     readonly logger: Logger,
   ) {
+    this.stalls = new Stalls(clock, logger);
     setMaxListeners(0, this.signal);
   }
 
@@ -44,17 +45,31 @@ export class Jobs {
     this.#stop.abort();
   }
 
-  /** Tries again through a database outage, until the runtime stops or the time is up. */
-  async patiently<T>(work: () => Promise<T>, timeoutMs = Infinity): Promise<T> {
-    const deadline = this.clock.now() + timeoutMs;
-    for (let attempt = 1; ; attempt++) {
-      if (this.signal.aborted) throw stoppedError();
-      try {
-        return await work();
-      } catch (error) {
-        if (!isTransient(error) || this.clock.now() >= deadline) throw error;
-        await this.pause(attempt);
+  /**
+   * Tries again through a database outage, until the runtime stops or the time is up. Work without
+   * a time limit has nobody to tell of its error, so it shows as a stall, under the words `trouble`.
+   */
+  async patiently<T>(
+    work: () => Promise<T>,
+    timeoutMs = Infinity,
+    trouble = 'The database cannot be read',
+  ): Promise<T> {
+    const began = this.clock.now();
+    let stall: Stall | undefined;
+    try {
+      for (let attempt = 1; ; attempt++) {
+        if (this.signal.aborted) throw stoppedError();
+        try {
+          return await work();
+        } catch (error) {
+          if (!isTransient(error) || this.clock.now() >= began + timeoutMs) throw error;
+          if (timeoutMs === Infinity && !this.signal.aborted)
+            (stall ??= this.stalls.track(trouble)).failed(error, began);
+          await this.pause(attempt);
+        }
       }
+    } finally {
+      stall?.end();
     }
   }
 
@@ -87,7 +102,7 @@ export class Jobs {
       while (asked && !this.signal.aborted) {
         asked = false;
         try {
-          await this.patiently(work);
+          await this.patiently(work, Infinity, `Background work (${name}) cannot go on`);
           failures = 0;
           this.succeeded(name);
         } catch (error) {

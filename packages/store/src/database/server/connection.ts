@@ -1,6 +1,6 @@
 import { deferred, systemClock, type Statement } from '#protocol';
 import type pg from 'pg';
-import { connectFailure, connectionLost, sqlStateOf } from '../errors.js';
+import { connectFailure, connectionLost, NoAnswer, sqlStateOf } from '../errors.js';
 import { parserFor, toParameters } from '../values.js';
 
 /** The part of `pg.Pool` that we use. */
@@ -64,12 +64,14 @@ export class Connection {
       return isScript ? [] : (result.rows.splice(0) as Row[]);
     } catch (error) {
       const state = sqlStateOf(error);
-      const { severity } = error as pg.DatabaseError;
+      const { severity, message } = error as pg.DatabaseError;
       // A backend that is told to end may say so after it has committed.
       const lost =
         !state || state.startsWith('57P') || severity === 'FATAL' || severity === 'PANIC';
       // A demoted primary stays read-only, and only a new connection finds its successor.
       if (lost || state === '25006') void this.destroy();
+      if (message === 'Query read timeout')
+        throw connectionLost(new NoAnswer(`a query got no answer within ${timeoutMs} ms`));
       throw lost ? connectionLost(error) : error;
     } finally {
       this.#unanswered--;
