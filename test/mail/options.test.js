@@ -166,6 +166,9 @@ describeOnPostgres("in the caller's transaction", () => {
     const transaction = new pg.Client(databaseUrl);
     await transaction.connect();
     stopAfterTest({ stop: () => transaction.end() });
+    for (const notOpen of [transaction, null]) {
+      await expect(client.send(sayHello, {}, { transaction: notOpen })).rejects.toThrow('BEGIN');
+    }
     for (const name of ['rollback', 'commit']) {
       await transaction.query('begin');
       await client.send(sayHello, { name }, { transaction });

@@ -1,9 +1,11 @@
 import { Kysely, PostgresDialect } from 'kysely';
 import pg from 'pg';
 import { durable } from 'xstate-serverconn';
-import { counted, counter } from '../support/counter.js';
+import { counted, counter, upTo } from '../support/counter.js';
 import { databaseUrl, describeOnPostgres, freshStorage } from '../support/database.js';
 import { contextOf, startRuntime, stopAfterTest } from '../support/runtimes.js';
+
+const kyselyOn = (pool) => new Kysely({ dialect: new PostgresDialect({ pool }) });
 
 describeOnPostgres("in the caller's transaction", () => {
   async function setUp(actors = { counter }) {
@@ -16,12 +18,12 @@ describeOnPostgres("in the caller's transaction", () => {
       await client.query('begin');
       return client;
     };
-    return { pool, begin, handle: runtime.actors.counter.get('a') };
+    return { pool, begin, runtime, handle: runtime.actors.counter.get('a') };
   }
 
   test('an event commits or rolls back with a Kysely transaction', async () => {
     const { pool, handle } = await setUp();
-    const db = new Kysely({ dialect: new PostgresDialect({ pool }) });
+    const db = kyselyOn(pool);
     const rolledBack = db.transaction().execute(async (transaction) => {
       await handle.send({ type: 'add', n: 9 }, { transaction });
       await handle.send({ type: 'add', n: 9 }, { transaction, delayMs: 0 });
@@ -62,11 +64,66 @@ describeOnPostgres("in the caller's transaction", () => {
     expect((await handle.apply({ type: 'add', n: 1 })).context).toEqual(counted(2));
   });
 
-  test('a pool is refused, since it would not be a transaction', async () => {
-    const { pool, handle } = await setUp();
-    await expect(handle.send({ type: 'add', n: 0 }, { transaction: pool })).rejects.toThrow(
-      'not the pool',
-    );
+  test('sends that are made at once keep their order', async () => {
+    const { pool, begin, handle } = await setUp();
+    const sendAll = (from, transaction) =>
+      Promise.all(upTo(5).map((n) => handle.send({ type: 'add', n: from + n }, { transaction })));
+    const client = await begin();
+    await sendAll(0, client);
+    await client.query('commit');
+    await kyselyOn(pool)
+      .transaction()
+      .execute((transaction) => sendAll(5, transaction));
+    expect((await handle.apply({ type: 'add', n: 10 })).context).toEqual(counted(11));
+  });
+
+  test('whatever is not an open transaction is refused, and nothing is written', async () => {
+    const { pool, begin, handle, runtime } = await setUp();
+    const db = kyselyOn(pool);
+    const after = async (statement) => {
+      const client = await begin();
+      await client.query(statement).catch(() => {});
+      return client;
+    };
+    const existing = runtime.actors.counter.get('existing');
+    await existing.create();
+    const idle = await after('commit');
+    const candidates = {
+      pool,
+      db,
+      idle,
+      failed: await after('select 1 / 0'),
+      finished: await db.transaction().execute(async (transaction) => transaction),
+      wrapped: { query: (text, values) => pool.query(text, values) },
+      null: null,
+      false: false,
+      empty: {},
+    };
+    for (const [name, transaction] of Object.entries(candidates)) {
+      for (const call of [
+        () => handle.send({ type: 'add', n: 9 }, { transaction }),
+        () => handle.send({ type: 'add', n: 9 }, { transaction, delayMs: 0 }),
+        () => handle.create({}, { transaction }),
+        () => existing.create({}, { transaction }),
+      ]) {
+        expect([name, await call().catch((error) => error)]).toMatchObject([
+          name,
+          { code: 'INVALID_ARGUMENT', message: expect.stringContaining('not the pool') },
+        ]);
+      }
+    }
     expect(await contextOf(handle)).toBeUndefined();
+    expect((await handle.apply({ type: 'add', n: 0 })).context).toEqual(counted(1));
+  });
+
+  test('a send does not outlive a rollback that overtakes it', async () => {
+    const { begin, handle } = await setUp();
+    const client = await begin();
+    const query = (text, values) =>
+      client.query(text, values).finally(() => client.query('rollback'));
+    await expect(handle.send({ type: 'add', n: 9 }, { transaction: { query } })).rejects.toThrow(
+      'no transaction is open',
+    );
+    expect((await handle.apply({ type: 'add', n: 0 })).context).toEqual(counted(1));
   });
 });

@@ -35,8 +35,10 @@ export function freshStorage() {
 }
 
 /** Runs one statement on the test server, outside the product. */
-export async function sql(text, values) {
-  const client = new pg.Client(databaseUrl);
+export const sql = (text, values) => sqlAt(databaseUrl, text, values);
+
+export async function sqlAt(url, text, values) {
+  const client = new pg.Client(url);
   await client.connect();
   try {
     return (await client.query(text, values)).rows;

@@ -1,6 +1,9 @@
 import { RequestTimeoutError, ServerConnError, type Clock } from '#protocol';
 import type { WaitOptions } from './actors/types.js';
 
+/** The options that `bounded` honours. */
+export const waitOptions = ['timeoutMs', 'signal'];
+
 const aborted = (signal: AbortSignal, outcome: 'not-applied' | 'unknown') =>
   new ServerConnError('ABORTED', 'The wait was ended by its signal.', {
     outcome,

@@ -37,7 +37,7 @@ export { measureBacklog, type Backlog } from './backlog.js';
 export { checkpointRow, loadCheckpoint } from './checkpoints.js';
 export { readClaims } from './claims.js';
 export type { Changes } from './commit/changes.js';
-export { appendIn, type Transaction } from './commit/in-transaction.js';
+export { append, appendIn, checkTransaction, type Transaction } from './commit/in-transaction.js';
 export { Conflict } from './commit/committer.js';
 export * from './dead-letters/control.js';
 export { letterFor } from './dead-letters/envelope-letter.js';

@@ -1,6 +1,6 @@
 import { checkEvent, Codec, entryFor } from '#durable';
 import { checkName, quote, ServerConnError, systemClock } from '#protocol';
-import { appendIn, deleteActor, describeWork, pauseActor, receiptId, resumeActor } from '#store';
+import { append, deleteActor, describeWork, pauseActor, receiptId, resumeActor } from '#store';
 import { statesOf, takes } from '../statechart.js';
 import { notFound, type Context } from './context.js';
 import { findActor, nameOf, requireActor, type Address } from './find-actor.js';
@@ -86,7 +86,7 @@ export async function send(context: Context, { event, id, create, ...target }: S
   const unhosted = await hostWarning(context, target.type);
   const { sql } = context;
   const entry = entryFor(address, 'event', body, { id: id === undefined ? null : receiptId(id) });
-  await appendIn(sql, sql.db, 'appended', entry);
+  await append(sql, 'appended', entry);
   const held = row?.hold ? ` It waits while the actor is ${row.hold}.` : '';
   return { message: `Stored ${quote(event.type)} for ${nameOf(target)}.${held}${unhosted}` };
 }

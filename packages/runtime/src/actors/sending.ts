@@ -1,7 +1,15 @@
 import { entryFor, storableTime, withTrace, type EntryKind, type Result } from '#durable';
 import { checkOptionNames, ServerConnError, telemetry } from '#protocol';
-import { appendIn, cancelDelayed, isFirstCreate, receiptId, shardOf } from '#store';
+import {
+  appendIn,
+  cancelDelayed,
+  checkTransaction,
+  isFirstCreate,
+  receiptId,
+  shardOf,
+} from '#store';
 import type { EventObject } from 'xstate';
+import { waitOptions } from '../waiting.js';
 import type { Snapshot, Target } from './target.js';
 import type { Abortable, SendOptions, WaitOptions } from './types.js';
 
@@ -29,9 +37,11 @@ export async function create(
   }
   const body = type.saveInput(input);
   const transaction = options?.transaction;
-  if (!transaction) return { created: (await ask(target, 'create', body, null, options)).created! };
+  if (transaction === undefined)
+    return { created: (await ask(target, 'create', body, null, options)).created! };
   return target.wait(options, async () => {
     await store.opened;
+    await checkTransaction(store.sql, transaction);
     const created = await isFirstCreate(
       store.sql,
       transaction,
@@ -58,7 +68,7 @@ export async function send(
   const id = idOf(options?.id);
   const { delayMs, transaction } = options ?? {};
   inbox.admit(target.address);
-  if (transaction) inbox.added(1);
+  if (transaction !== undefined) inbox.added(1);
   const sending = telemetry()?.sendToActor('send', target.address);
   const stored = target.wait(options, () => {
     if (delayMs !== undefined) {
@@ -69,11 +79,11 @@ export async function send(
         body,
         dueAt: after(target, delayMs),
       };
-      if (!transaction) return store.writer.commit({ delayed: [row] });
+      if (transaction === undefined) return store.writer.commit({ delayed: [row] });
       return store.opened.then(() => appendIn(store.sql, transaction, 'delayed', row));
     }
     const entry = withTrace(entryFor(target.address, 'event', body, { id }), sending?.traceparent);
-    if (!transaction) return host.submit(entry);
+    if (transaction === undefined) return host.submit(entry);
     return store.opened.then(() => appendIn(store.sql, transaction, 'appended', entry));
   });
   sending?.endWith(stored);
@@ -98,6 +108,7 @@ export async function apply(
 
 export async function cancel(target: Target, id: string, options?: Abortable): Promise<boolean> {
   const { store, type } = target.context;
+  checkOptionNames('cancel', options, waitOptions);
   const stored = idOf(id ?? '')!;
   return target.wait(options, async () => {
     // A delayed send that is still on its way to the database must get there first.

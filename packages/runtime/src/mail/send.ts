@@ -21,7 +21,7 @@ export function send(
   const { transaction } = options;
   store.assertUsable();
   const stored = bounded(store.clock, options, async () => {
-    if (!transaction) return store.writer.commit({ posted });
+    if (transaction === undefined) return store.writer.commit({ posted });
     await store.opened;
     for (const row of posted) await appendIn(store.sql, transaction, 'posted', row);
   });

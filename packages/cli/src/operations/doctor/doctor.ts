@@ -1,4 +1,4 @@
-import { messageOf } from '#protocol';
+import { messageOf, ServerConnError } from '#protocol';
 import { inspection } from '#store';
 import { requireSchema, type Context } from '../context.js';
 import { overview } from '../overview.js';
@@ -13,10 +13,19 @@ const failure =
     return { name, result: 'problem', finding: messageOf(error) };
   };
 
+/** A database that fails one of these checks takes no query from us, so the others cannot be made. */
+const refusals: Record<string, string> = {
+  DATABASE_POOLER_UNSUPPORTED: 'pooler',
+  DATABASE_ENCODING_UNSUPPORTED: 'encoding',
+};
+
+const firstFailure = (error: unknown) =>
+  failure((error instanceof ServerConnError && refusals[error.code]) || 'database')(error);
+
 /** Goes as far as it can: without a database or a schema, the later checks are left out. */
 export async function doctor(context: Context, embedded: boolean): Promise<Check[]> {
   const { sql } = context;
-  const server = await inspection.readServerFacts(sql).catch(failure('database'));
+  const server = await inspection.readServerFacts(sql).catch(firstFailure);
   if ('result' in server) return [server];
   const [pooler, schema] = await Promise.all([
     sql.database

@@ -21,10 +21,10 @@ export function serverChecks(server: inspection.ServerFacts, embedded: boolean):
             'fsync is off: a power cut can corrupt the database.',
             'Set fsync = on.',
           ),
-        server.synchronousCommit === 'off' &&
+        !['on', 'remote_apply'].includes(server.synchronousCommit) &&
           warning(
             'durability',
-            'synchronous_commit is off. Steps still wait for the disk, but sends in your own transactions and operators’ changes do not.',
+            `synchronous_commit is ${server.synchronousCommit}. It is raised to on for every write of serverconn, and for your transactions that send. Your other commits may be lost in a ${server.synchronousCommit === 'off' ? 'crash' : 'failover'}.`,
             'Set synchronous_commit = on.',
           ),
       ],

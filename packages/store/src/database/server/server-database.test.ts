@@ -1,19 +1,16 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, existsSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { delimiter, join } from 'node:path';
 import { inspect } from 'node:util';
 import { defaultLogger as logger } from '#protocol';
 import pg from 'pg';
-import { unprivileged } from '../../../../../test/support/cluster.js';
 import * as support from '../../../../../test/support/database.js';
 import { freePort } from '../../../../../test/support/free-port.js';
+import { pgbouncer, startPgBouncer } from '../../../../../test/support/pgbouncer.js';
 import { until } from '../../../../../test/support/until.js';
 import { isTransient } from '../errors.js';
 import { openDatabase } from '../open-database.js';
 
-const { databaseUrl, describeOnPostgres, describeWhere, freshDirectory, sql } = support;
+const { databaseUrl, describeOnPostgres, describeWhere, sql, sqlAt } = support;
 const cleanUps = [];
 afterEach(async () => {
   for (const cleanUp of cleanUps.splice(0)) await cleanUp();
@@ -101,37 +98,17 @@ describeOnPostgres('a Postgres server', () => {
   });
 });
 
-const pgbouncer = [...process.env.PATH.split(delimiter), '/usr/sbin']
-  .map((directory) => join(directory, 'pgbouncer'))
-  .find(existsSync);
-
 describeWhere(databaseUrl && pgbouncer, 'Postgres and PgBouncer')('behind PgBouncer', () => {
   async function startPooler(settings) {
-    const { host, port, user, password, database: name } = new pg.Client(databaseUrl);
-    const [directory, listenPort] = [freshDirectory(), await freePort()];
-    chmodSync(directory, 0o755);
-    writeFileSync(join(directory, 'users'), '"me" "right"');
-    writeFileSync(
-      join(directory, 'ini'),
-      `[databases]
-db = host=${host} port=${port} dbname=${name} user=${user} ${password ? `password=${password}` : ''}
-[pgbouncer]
-listen_addr = 127.0.0.1\nlisten_port = ${listenPort}\nunix_socket_dir =
-auth_type = scram-sha-256\nauth_file = users\n${settings}`,
-    );
-    const child = spawn(pgbouncer, ['ini'], { ...unprivileged, cwd: directory, stdio: 'ignore' });
-    cleanUps.push(() => child.kill('SIGKILL'));
-    const url = `postgres://me:right@127.0.0.1:${listenPort}/db`;
-    const database = open(url);
-    await until(async () => Array.isArray(await failureOf(database)));
-    return url;
+    const pooler = await startPgBouncer(settings);
+    cleanUps.push(() => pooler.stop());
+    return pooler.url;
   }
 
   test.each([0, 1])('transaction mode is refused (round robin: %d)', async (roundRobin) => {
-    const database = open(
-      await startPooler(`pool_mode = transaction\nserver_round_robin = ${roundRobin}`),
-    );
-    await Promise.all([1, 2, 3].map(() => failureOf(database, 'select pg_sleep(0.02)')));
+    const url = await startPooler(`pool_mode = transaction\nserver_round_robin = ${roundRobin}`);
+    await Promise.all([1, 2, 3].map(() => sqlAt(url, 'select pg_sleep(0.02)')));
+    const database = open(url);
     await expect(database.connect()).rejects.toMatchObject({
       code: 'DATABASE_POOLER_UNSUPPORTED',
       message: expect.stringContaining('pool_mode = session'),

@@ -1,14 +1,19 @@
 import { messageOf, ServerConnError } from '#protocol';
 import type { Database, Logger, Session, Statement } from '#protocol';
 import pg from 'pg';
+import { commitDurably } from '../durability.js';
 import { databaseClosed } from '../errors.js';
 import { indexReading, setAll } from '../planner.js';
+import { checkEncoding, checkOwnBackend } from './checks.js';
 import { Connection, type PostgresPool } from './connection.js';
-import { checkOwnBackend } from './pooler.js';
+import { queryOnLent } from './lent-connection.js';
 import { openSession } from './session.js';
 
 const connectTimeoutMs = 10_000;
 const scriptTimeoutMs = 600_000;
+
+/** For each connection of our own pool. PgBouncer refuses these as start-up options. */
+const setUp = `${setAll(indexReading)} select ${commitDurably('session')}`;
 
 /** Counted by pool, because a runtime and an edge may be given the same one. */
 const sessionCounts = new WeakMap<PostgresPool, number>();
@@ -24,22 +29,29 @@ function ownPool(connectionString: string, config: pg.PoolConfig) {
     keepAlive: true,
     keepAliveInitialDelayMillis: 10_000,
     allowExitOnIdle: true,
-    // PgBouncer refuses them as start-up options. The pool awaits this, whatever its types say.
-    onConnect: (client) =>
-      client.query({
-        text: setAll(indexReading),
-        query_timeout: connectTimeoutMs,
-      } as pg.QueryConfig),
   });
 }
 
-/** A Postgres server, through a pool of our own or the user's. */
+function checkRoom({ options: { max = Infinity } }: PostgresPool, needed: number): void {
+  if (max >= needed) return;
+  throw new ServerConnError(
+    'DATABASE_POOL_TOO_SMALL',
+    `The pool's max is ${max}. Each runtime or edge keeps one of its connections, and queries need another: set max to ${needed} or more.`,
+  );
+}
+
+/**
+ * A Postgres server, through a pool of our own or the user's. Until it has passed the checks, it is
+ * sent nothing that changes anything, since its backends may be shared with other applications.
+ */
 export class ServerDatabase implements Database {
   readonly #pool: PostgresPool;
   readonly #sessionPool: PostgresPool;
   readonly #ownPools: pg.Pool[] = [];
   readonly #place: string;
   readonly #held = new Set<Connection>();
+  readonly #clientsSetUp = new WeakSet<object>();
+  #checked: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(
@@ -80,15 +92,43 @@ export class ServerDatabase implements Database {
     return connection;
   }
 
-  async query<Row>(statement: Statement, timeoutMs?: number): Promise<Row[]> {
+  /** Once it has passed, it is not made again. */
+  #check(): Promise<void> {
+    return (this.#checked ??= this.#withConnection(async (connection) => {
+      await this.#checkOwnBackend(connection);
+      await checkEncoding(connection);
+    }).catch((error: unknown) => {
+      this.#checked = undefined;
+      throw error;
+    }));
+  }
+
+  #checkOwnBackend(connection: Connection): Promise<void> {
+    return checkOwnBackend(connection, () => {
+      checkRoom(this.#pool, 2);
+      return this.#checkOut();
+    });
+  }
+
+  async #withConnection<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
     const connection = await this.#checkOut();
     try {
-      // The user's pool keeps its own settings, so there a plan must not outlive the table's size.
-      const name = this.#ownPools.length > 0 ? statement.name : undefined;
-      return await connection.query<Row>({ ...statement, name }, timeoutMs);
+      return await work(connection);
     } finally {
       connection.release();
     }
+  }
+
+  async query<Row>(statement: Statement, timeoutMs?: number): Promise<Row[]> {
+    await this.#check();
+    return this.#withConnection(async (connection) => {
+      if (this.#ownPools.length === 0) return queryOnLent<Row>(connection, statement, timeoutMs);
+      if (!this.#clientsSetUp.has(connection.client)) {
+        await connection.query({ text: setUp }, connectTimeoutMs);
+        this.#clientsSetUp.add(connection.client);
+      }
+      return connection.query<Row>(statement, timeoutMs);
+    });
   }
 
   async script(text: string): Promise<void> {
@@ -100,15 +140,11 @@ export class ServerDatabase implements Database {
     const needed = countSession(pool, 1) + 1;
     let connection: Connection | undefined;
     try {
-      const { max = Infinity } = pool.options;
-      if (max < needed) {
-        throw new ServerConnError(
-          'DATABASE_POOL_TOO_SMALL',
-          `The pool's max is ${max}. Each runtime or edge keeps one of its connections, and queries need another: set max to ${needed} or more.`,
-        );
-      }
+      checkRoom(pool, needed);
+      await this.#check();
       connection = await this.#checkOut(pool);
-      await checkOwnBackend(connection, () => this.#checkOut());
+      // Again for each session, since a pooler may have been put in the way during an outage.
+      await this.#checkOwnBackend(connection);
       const session = await openSession(connection);
       void session.ended.then(() => countSession(pool, -1));
       return session;

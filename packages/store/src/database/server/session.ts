@@ -1,5 +1,6 @@
 import type { Session, Statement } from '#protocol';
 import pg from 'pg';
+import { commitDurably } from '../durability.js';
 import { connectionLost } from '../errors.js';
 import { pgArray } from '../pg-array.js';
 import { indexPlanning, setAll } from '../planner.js';
@@ -14,7 +15,7 @@ const setUp = `${setAll({
   tcp_keepalives_interval: '5',
   tcp_keepalives_count: '3',
 })}
-select set_config(name, 'on', false) from pg_settings where name = 'synchronous_commit' and setting = 'off';
+select ${commitDurably('session')};
 select set_config(name, '0', false) from pg_settings where name = 'idle_session_timeout';
 discard plans;`;
 

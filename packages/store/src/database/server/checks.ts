@@ -1,6 +1,18 @@
 import { ServerConnError } from '#protocol';
 import type { Connection } from './connection.js';
 
+/** Refuses a database that cannot hold every character, where one emoji would block a mailbox. */
+export async function checkEncoding(connection: Connection) {
+  const [row] = await connection.query<{ encoding: string }>({
+    text: `select current_setting('server_encoding') as encoding`,
+  });
+  if (row!.encoding === 'UTF8') return;
+  throw new ServerConnError(
+    'DATABASE_ENCODING_UNSUPPORTED',
+    `The database's encoding is ${row!.encoding}, and it must be UTF8. Create one with "createdb --encoding=UTF8 --template=template0".`,
+  );
+}
+
 async function backendOf(connection: Connection) {
   const [row] = await connection.query<{ pid: number }>({ text: 'select pg_backend_pid() as pid' });
   return row?.pid;
