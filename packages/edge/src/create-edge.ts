@@ -1,4 +1,11 @@
-import { ServerConnError, type Presence } from '#protocol';
+import {
+  isPlainObject,
+  parseOptions,
+  refuseOptions,
+  ServerConnError,
+  type Presence,
+} from '#protocol';
+import * as v from 'valibot';
 import type { Serving } from './grpc/serve.js';
 import { parseEdgeOptions, type EdgeOptions } from './options.js';
 
@@ -10,11 +17,18 @@ export interface Edge extends AsyncDisposable {
   readonly metricsAddress: string | undefined;
   /** Migrates the schema and listens. It may be called again after a failure or a `stop`. */
   start(): Promise<void>;
-  /** Ends its links and pulls, and closes its connections to the database. */
-  stop(): Promise<void>;
+  /**
+   * Ends its links and pulls, and closes its connections to the database. It first waits for its last
+   * answers and commits, for 3 s at most, or for `timeoutMs` if that is less.
+   */
+  stop(options?: { timeoutMs?: number | undefined }): Promise<void>;
   /** The mailboxes that have a link to any edge of this database: all, or of those named. */
   presence(mailboxes?: readonly string[]): Promise<Presence[]>;
 }
+
+const stopOptions = v.strictObject({
+  timeoutMs: v.optional(v.pipe(v.number(), v.minValue(0, 'must not be negative'))),
+});
 
 /** Makes an edge. It checks its options at once, and does no I/O until `start`. */
 export function createEdge(options: EdgeOptions): Edge {
@@ -39,15 +53,15 @@ export function createEdge(options: EdgeOptions): Edge {
     return started;
   }
 
-  async function end(started: Serving) {
-    await started.stop();
+  async function end(started: Serving, timeoutMs?: number) {
+    await started.stop(timeoutMs);
     settings.logger.info({ address }, 'The edge has stopped.');
   }
 
-  function stop() {
+  function stop(timeoutMs?: number) {
     const last = serving?.catch(() => undefined);
     serving = undefined;
-    if (last) stopped = last.then((started) => started && end(started));
+    if (last) stopped = last.then((started) => started && end(started, timeoutMs));
     return stopped;
   }
 
@@ -58,7 +72,8 @@ export function createEdge(options: EdgeOptions): Edge {
     get metricsAddress() {
       return metricsAddress;
     },
-    async start() {
+    async start(given?: unknown) {
+      refuseOptions('edge.start', given);
       const attempt = (serving ??= begin(stopped));
       try {
         await attempt;
@@ -67,9 +82,12 @@ export function createEdge(options: EdgeOptions): Edge {
         throw error;
       }
     },
-    stop,
-    [Symbol.asyncDispose]: stop,
-    async presence(mailboxes) {
+    // As a signal's listener, it is given the signal's name.
+    stop: async (given) =>
+      stop(parseOptions('edge.stop', stopOptions, isPlainObject(given) ? given : {}).timeoutMs),
+    [Symbol.asyncDispose]: () => stop(),
+    async presence(mailboxes, given?: unknown) {
+      refuseOptions('edge.presence', given);
       if (serving) return (await serving).presence(mailboxes);
       throw new ServerConnError('NOT_STARTED', 'The edge is not running. Call start() first.');
     },

@@ -9,7 +9,7 @@ import {
   methodsOption,
   pemOption,
 } from '#protocol';
-import { parseOptions, quote, ServerConnError, systemClock } from '#protocol';
+import { parseOptions, quote, ServerConnError, systemClock, wholeClock } from '#protocol';
 import type { Clock, Logger } from '#protocol';
 import { databaseOption, schemaOption, type DatabaseSource } from '#store';
 import * as v from 'valibot';
@@ -83,7 +83,13 @@ const edgeOptions = v.strictObject({
   metrics: v.optional(listenOption),
   exposeMetrics: v.optional(v.boolean(), false),
   logger: loggerOption,
-  clock: v.optional(methodsOption<Clock>('now', 'setTimeout', 'clearTimeout'), systemClock),
+  clock: v.optional(
+    v.pipe(
+      methodsOption<Clock>('now', 'setTimeout', 'clearTimeout'),
+      v.transform<Clock, Clock>(wholeClock),
+    ),
+    systemClock,
+  ),
 });
 
 /** `EdgeOptions`, checked and with its defaults. */

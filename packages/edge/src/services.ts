@@ -17,7 +17,7 @@ export interface Services {
   backlog(): ReturnType<typeof totalBacklog>;
   presence(mailboxes?: readonly string[]): Promise<Presence[]>;
   /** Ends the links and the waiting pulls, lets `drain` finish, and closes the database. */
-  stop(drain?: () => Promise<void>): Promise<void>;
+  stop(drain?: () => Promise<void>, timeoutMs?: number): Promise<void>;
 }
 
 const lastCommitTimeoutMs = 2000;
@@ -59,10 +59,12 @@ export async function startServices(
       for (const name of names ?? []) checkName('mailbox', name, mailboxProblem);
       return presence.list(names);
     },
-    async stop(drain) {
+    async stop(drain, timeoutMs = Infinity) {
+      const deadline = systemClock.now() + timeoutMs;
       stopped.abort();
       await drain?.();
-      await waitAtMost(systemClock, lastCommitTimeoutMs, mailboxes.stop());
+      const leftMs = Math.max(0, deadline - systemClock.now());
+      await waitAtMost(systemClock, Math.min(lastCommitTimeoutMs, leftMs), mailboxes.stop());
       await database.close();
     },
   };

@@ -14,6 +14,13 @@ export const systemClock: Clock = {
   clearTimeout: (timer) => clearTimeout(timer as NodeJS.Timeout),
 };
 
+/** The user's clock, in whole milliseconds, as the tables and the envelopes hold times. */
+export const wholeClock = (given: Omit<Clock, 'now'> & Partial<Pick<Clock, 'now'>>): Clock => ({
+  now: () => Math.floor(given.now?.() ?? Date.now()),
+  setTimeout: (callback, delayMs) => given.setTimeout(callback, delayMs),
+  clearTimeout: (timer) => given.clearTimeout(timer),
+});
+
 /** Resolves after the delay, or as soon as the signal aborts. */
 export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {

@@ -18,6 +18,11 @@ export class ServerConnError extends Error {
     this.code = code;
     this.outcome = options.outcome ?? 'not-applied';
   }
+
+  /** User code can throw anything, and for a revoked Proxy the built-in `instanceof` throws too. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return unlessThrown(() => Function.prototype[Symbol.hasInstance].call(this, value)) ?? false;
+  }
 }
 
 export const stoppedError = (outcome: Outcome = 'not-applied') =>
@@ -100,12 +105,25 @@ export function quote(text: string): string {
   );
 }
 
-/** The message of whatever was thrown. */
+function unlessThrown<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+/** A property of whatever was thrown. Undefined if reading it throws. */
+export const fieldOf = (error: unknown, name: string): unknown =>
+  unlessThrown(() => (Object(error) as Record<string, unknown>)[name]);
+
+/** The message of whatever was thrown. It never throws itself. */
 export function messageOf(error: unknown): string {
-  const { message, code } = Object(error) as { message?: unknown; code?: unknown };
   // Node's AggregateError, for a host with several addresses, has a code and no message.
+  const texts = [fieldOf(error, 'message'), fieldOf(error, 'code')];
   return (
-    [message, code].find((text): text is string => typeof text === 'string' && text !== '') ??
-    String(error)
+    texts.find((text): text is string => typeof text === 'string' && text !== '') ??
+    unlessThrown(() => String(error)) ??
+    'A value with no string form was thrown.'
   );
 }

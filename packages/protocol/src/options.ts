@@ -10,10 +10,12 @@ export const countOption = (least = 1) =>
     v.minValue(least, `must be at least ${least}`),
   );
 
+/** A fraction is rounded up, since the duration may be added to a time that is stored. */
 export const durationOption = v.pipe(
   v.number(),
   v.minValue(1, 'must be at least 1 ms'),
   v.maxValue(longestTimeoutMs, `must be at most ${longestTimeoutMs} ms`),
+  v.transform(Math.ceil),
 );
 
 export const functionOption = <F>() =>
@@ -61,6 +63,26 @@ export function parseOptions<S extends v.GenericSchema>(
     return `${path ? quote(path) : 'the options object'} ${explain(issue)}.`;
   });
   throw new ServerConnError('INVALID_OPTIONS', `${caller}: ${problems.join(' ')}`);
+}
+
+/** Not told by `Object.prototype`, since a test runner gives each file its own `Object`. */
+export const isPlainObject = (value: unknown): value is object =>
+  typeof value === 'object' &&
+  value !== null &&
+  !Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value);
+
+/**
+ * For a method without options, where one such as `signal` must not pass unseen. Any other argument
+ * is let be, since the method may be in use as a listener.
+ */
+export function refuseOptions(caller: string, given: unknown): void {
+  if (!isPlainObject(given)) return;
+  const [name] = Object.entries(given).find(([, value]) => value !== undefined) ?? [];
+  if (name === undefined) return;
+  throw new ServerConnError(
+    'INVALID_OPTIONS',
+    `${caller} takes no options, and was given ${quote(name)}.`,
+  );
 }
 
 /** For calls too frequent for a schema. A misspelt `transaction` or `id` must not pass unseen. */

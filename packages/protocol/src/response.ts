@@ -11,7 +11,7 @@ import {
   type Stamp,
 } from './envelope.js';
 import { encodeEnvelope, extendEnvelope } from './envelope-writer.js';
-import { ServerConnError, StatusError, statusNames } from './errors.js';
+import { fieldOf, ServerConnError, StatusError, statusNames } from './errors.js';
 import { StatusSchema } from './gen/google/rpc/status_pb.js';
 import { RpcMeta_Kind as Kind, type Envelope } from './gen/mailbox/v1/mailbox_pb.js';
 
@@ -65,7 +65,7 @@ function isDoubt(error: unknown): boolean {
   const found = new Set([error]);
   for (const each of found) {
     if (each instanceof ServerConnError && each.outcome === 'unknown') return true;
-    const { cause, errors } = Object(each) as { cause?: unknown; errors?: unknown };
+    const [cause, errors] = [fieldOf(each, 'cause'), fieldOf(each, 'errors')];
     for (const inner of Array.isArray(errors) ? [cause, ...errors] : [cause]) found.add(inner);
   }
   return false;

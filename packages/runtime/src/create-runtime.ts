@@ -1,5 +1,12 @@
 import type { ConnectionDependencies, RequestOptions } from '#connection';
-import { describeMethod, parseOptions, ServerConnError, type RpcMethod } from '#protocol';
+import {
+  checkOptionNames,
+  describeMethod,
+  parseOptions,
+  refuseOptions,
+  ServerConnError,
+  type RpcMethod,
+} from '#protocol';
 import { inspection } from '#store';
 import type { DescService } from '@bufbuild/protobuf';
 import * as v from 'valibot';
@@ -16,7 +23,7 @@ import { healthOf } from './operations/health.js';
 import { runtimeOptions, type RuntimeOptions } from './options.js';
 import { routeOption } from './routes.js';
 import type { Runtime } from './runtime.js';
-import { bounded } from './waiting.js';
+import { bounded, waitOptions } from './waiting.js';
 
 /** Makes a runtime. It checks the options at once, and does no I/O until `start`. */
 export function createRuntime<A extends Record<string, ActorDefinition> = Record<never, never>>(
@@ -26,6 +33,13 @@ export function createRuntime<A extends Record<string, ActorDefinition> = Record
 }
 
 const stopOptions = v.strictObject({ timeoutMs: v.optional(spanOption) });
+
+const withoutOptions =
+  <T>(name: string, method: () => Promise<T>) =>
+  async (options?: unknown) => {
+    refuseOptions(name, options);
+    return method();
+  };
 
 function unaryMethodsOf(service: DescService) {
   if (service?.kind === 'service')
@@ -51,7 +65,10 @@ export function assemble(
     ) as Promise<never>;
 
   const runtime: Runtime = {
-    start: async (wait) => bounded(store.clock, wait, () => core.start()),
+    async start(wait) {
+      checkOptionNames('start', wait, waitOptions);
+      return bounded(store.clock, wait, () => core.start());
+    },
     stop: async (stop = {}) => core.stop(parseOptions('stop', stopOptions, stop).timeoutMs),
     [Symbol.asyncDispose]: () => core.stop(),
     get connection() {
@@ -91,13 +108,18 @@ export function assemble(
       core.withConnection(mail, (connection) =>
         connection.notify(describeMethod(method), message, mail),
       ),
-    presence: async (mailboxes, wait) =>
-      core.withConnection(wait, (connection) => connection.presence(mailboxes, wait)),
-    enable: async () => core.mail.setEnabled(true),
-    disable: async () => core.mail.setEnabled(false),
+    async presence(mailboxes, wait) {
+      checkOptionNames('presence', wait, ['signal']);
+      return core.withConnection(wait, (connection) => connection.presence(mailboxes, wait));
+    },
+    enable: withoutOptions('enable', () => core.mail.setEnabled(true)),
+    disable: withoutOptions('disable', () => core.mail.setEnabled(false)),
     deadLetters: deadLettersOf(store, core.codec),
-    health: () => healthOf(core),
-    on: (type, listener) => notices.on(type, listener),
+    health: withoutOptions('health', () => healthOf(core)),
+    on(type, listener, given?: unknown) {
+      refuseOptions('on', given);
+      return notices.on(type, listener);
+    },
   };
   // Without a connection these throw, which printing or comparing a runtime should not.
   for (const name of ['connection', 'system'])

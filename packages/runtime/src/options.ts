@@ -7,6 +7,7 @@ import {
   mailboxOption,
   methodsOption,
   systemClock,
+  wholeClock,
   type Clock,
   type Logger,
 } from '#protocol';
@@ -118,11 +119,7 @@ const limits = v.strictObject({
 
 const clock = v.pipe(
   methodsOption<NonNullable<RuntimeOptions<never>['clock']>>('setTimeout', 'clearTimeout'),
-  v.transform((given): Clock => ({
-    now: () => given.now?.() ?? Date.now(),
-    setTimeout: (callback, delayMs) => given.setTimeout(callback, delayMs),
-    clearTimeout: (timer) => given.clearTimeout(timer),
-  })),
+  v.transform(wholeClock),
 );
 
 // Inferred, its declaration would name a workspace that an installed package does not have.

@@ -4,6 +4,7 @@ import {
   functionOption,
   nameOption,
   parseOptions,
+  refuseOptions,
   type Method,
   type RpcMethod,
 } from '#protocol';
@@ -129,6 +130,7 @@ export function handle<M extends Method, const R extends Returned<Answer<M>>>(
   method: M,
   handler: (message: Input<M>, meta: HandlerMeta) => Handled<R, Answer<NoInfer<M>>>,
 ): LocalRoute {
+  refuseOptions('handle', arguments[2]);
   const checked = parseOptions('handle', v.object({ handler: functionOption<() => unknown>() }), {
     handler,
   });

@@ -1,5 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { packBody, ServerConnError, unpackBody, type MethodInfo } from '#protocol';
+import {
+  checkOptionNames,
+  packBody,
+  ServerConnError,
+  unpackBody,
+  type MethodInfo,
+} from '#protocol';
 import { livePorts, type LivePort } from '#runtime-internal';
 import type { DescMessage } from '@bufbuild/protobuf';
 import {
@@ -90,6 +96,7 @@ export function createTestActor<T extends AnyStateMachine>(
       'createTestActor takes a machine, as createMachine returns it. For durable(machine), use createTestWorld.';
     throw new ServerConnError('INVALID_ARGUMENT', message);
   }
+  checkOptionNames('createTestActor', options, ['input']);
   const sent: Sent[] = [];
   const clock = new VirtualClock();
   const actor = createActor(machine as AnyStateMachine, {

@@ -1,5 +1,5 @@
 import { createInProcessEdge } from '#edge-internal';
-import { defaultLogger, longestTimeoutMs, ServerConnError } from '#protocol';
+import { checkOptionNames, defaultLogger, longestTimeoutMs, ServerConnError } from '#protocol';
 import type { ConnectionOptions, Logger, Runtime, RuntimeOptions } from '#runtime';
 import { assemble, type ActorDefinition } from '#runtime-internal';
 import { openMemoryDatabase } from '#store';
@@ -72,10 +72,9 @@ const ownFaultsLogger: Logger = {
 };
 
 /** Makes a world for one test. It needs no Postgres and opens no socket. */
-export function createTestWorld({
-  now,
-  logger = ownFaultsLogger,
-}: { now?: number; logger?: Logger } = {}): TestWorld {
+export function createTestWorld(settings: { now?: number; logger?: Logger } = {}): TestWorld {
+  checkOptionNames('createTestWorld', settings, ['now', 'logger']);
+  const { now, logger = ownFaultsLogger } = settings;
   const engine = openMemoryDatabase();
   const stage = new Stage(engine, now);
   const { clock, database } = stage;

@@ -8,11 +8,13 @@ interface Timer {
 /** Time that moves only when it is told to. A timer of under a millisecond needs no telling. */
 export class VirtualClock implements Clock {
   #now: number;
+  /** Times are whole milliseconds, so what an advance has beyond them is kept for the next. */
+  #fractionMs = 0;
   /** By due time, and then by age. */
   readonly #timers: Timer[] = [];
 
   constructor(now = Date.now()) {
-    this.#now = now;
+    this.#now = Math.floor(now);
   }
 
   get nextDueAt(): number {
@@ -25,8 +27,11 @@ export class VirtualClock implements Clock {
 
   /** The time that `advance(ms)` is to reach. */
   after(ms: number): number {
-    if (Number.isFinite(ms) && ms >= 0) return this.#now + ms;
-    throw new ServerConnError('INVALID_ARGUMENT', 'advance takes milliseconds, zero or more.');
+    if (!Number.isFinite(ms) || ms < 0)
+      throw new ServerConnError('INVALID_ARGUMENT', 'advance takes milliseconds, zero or more.');
+    const exactMs = this.#fractionMs + ms;
+    this.#fractionMs = exactMs % 1;
+    return this.#now + Math.floor(exactMs);
   }
 
   setTimeout(callback: () => void, delayMs: number): unknown {

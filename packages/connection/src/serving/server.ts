@@ -4,6 +4,7 @@ import {
   buildResponse,
   expectsAnswer,
   failureAnswer,
+  fieldOf,
   isRequest,
   messageOf,
   quote,
@@ -156,7 +157,7 @@ export class Server {
   /** Whether the error is, or wraps, a call that failed because this connection closed. */
   #cameOfClosing(error: unknown): boolean {
     const chain = new Set([error]);
-    for (const each of chain) chain.add((Object(each) as { cause?: unknown }).cause);
+    for (const each of chain) chain.add(fieldOf(each, 'cause'));
     return this.#courier.closedBy !== undefined && chain.has(this.#courier.closedBy);
   }
 }

@@ -1,4 +1,4 @@
-import { messageOf, quote, ServerConnError, statusNames, type Refusal } from '#protocol';
+import { fieldOf, messageOf, quote, ServerConnError, statusNames, type Refusal } from '#protocol';
 
 /** The edge refused something, or could not be heard. */
 export class EdgeError extends ServerConnError implements Refusal {
@@ -21,7 +21,7 @@ export const refusalError = ({ code, message, permanent }: Refusal) =>
 /** Names the error of a gRPC client, ours or the user's, by its status. */
 export function asEdgeError(error: unknown): EdgeError {
   if (error instanceof EdgeError) return error;
-  const { code } = Object(error) as { code?: unknown };
+  const code = fieldOf(error, 'code');
   const status = statusNames.find((name, index) => code === name || code === index + 1);
   const message = `The call to the edge failed: ${quote(messageOf(error))}.`;
   return new EdgeError(status ?? 'UNAVAILABLE', message, { cause: error });

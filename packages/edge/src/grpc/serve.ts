@@ -10,7 +10,7 @@ import { bindStandardServices } from './standard-services.js';
 export interface Serving extends Pick<Services, 'presence'> {
   address: string;
   metricsAddress: string | undefined;
-  stop(): Promise<void>;
+  stop(timeoutMs?: number): Promise<void>;
 }
 
 const goodbyeTimeoutMs = 1000;
@@ -37,10 +37,10 @@ async function bind(server: Server, { listen, tls }: EdgeSettings): Promise<stri
 }
 
 /** Lets the last answers leave, but not for longer than a client that reads would need. */
-async function shutDown(server: Server) {
+async function shutDown(server: Server, timeoutMs: number) {
   await waitAtMost(
     systemClock,
-    goodbyeTimeoutMs,
+    Math.min(goodbyeTimeoutMs, timeoutMs),
     new Promise((closed) => server.tryShutdown(closed)),
   );
   server.forceShutdown();
@@ -65,10 +65,13 @@ export async function serve(settings: EdgeSettings): Promise<Serving> {
     },
   );
   let metrics: MetricsServer | undefined;
-  const stop = async () => {
+  const stop = async (timeoutMs = Infinity) => {
     stopping = true;
     setServing(false);
-    await Promise.all([services.stop(() => shutDown(server)), metrics?.stop()]);
+    await Promise.all([
+      services.stop(() => shutDown(server, timeoutMs), timeoutMs),
+      metrics?.stop(),
+    ]);
   };
   bindMailbox(server, services, settings.logger);
   bindLink(server, services);

@@ -1,6 +1,6 @@
 import { context, diag, SpanStatusCode, trace } from '@opentelemetry/api';
 import type { Attributes, Context, Span, SpanKind, Tracer } from '@opentelemetry/api';
-import { ServerConnError, StatusError } from '../errors.js';
+import { fieldOf, ServerConnError, StatusError } from '../errors.js';
 import type { Measures } from './instruments.js';
 import { traceparentOf } from './traceparent.js';
 
@@ -52,8 +52,8 @@ export class Operation {
 
   /** Records the kind of error and never its message, which may quote a payload. */
   fail(error: unknown): void {
-    const { constructor } = Object(error) as { constructor?: { name?: string } };
-    const type = error instanceof StatusError ? error.status : constructor?.name || '_OTHER';
+    const name = fieldOf(fieldOf(error, 'constructor'), 'name') as string | undefined;
+    const type = error instanceof StatusError ? error.status : name || '_OTHER';
     const code = error instanceof ServerConnError ? error.code : undefined;
     this.#labels['error.type'] = type;
     this.describe({ 'error.type': type, 'serverconn.error.code': code });

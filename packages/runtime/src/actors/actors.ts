@@ -1,4 +1,4 @@
-import { countOption, parseOptions } from '#protocol';
+import { countOption, parseOptions, refuseOptions } from '#protocol';
 import { listActors } from '#store';
 import * as v from 'valibot';
 import type { AnyStateMachine, StateValue } from 'xstate';
@@ -44,7 +44,10 @@ function pathsOf(value: StateValue): string[] {
 export function actorsOf(context: HandleContext): Actors<AnyStateMachine> {
   const { store, type } = context;
   return {
-    get: (key) => new Handle(context, key),
+    get(key, options?: unknown) {
+      refuseOptions('get', options);
+      return new Handle(context, key);
+    },
     async list(filter = {}) {
       const { state, limit, signal, ...rest } = parseOptions('list', listOptions, filter);
       const query = {

@@ -69,6 +69,7 @@ export const spanOption = v.pipe(
   v.number(),
   v.minValue(0, 'must not be negative'),
   v.finite('must be finite'),
+  v.transform(Math.ceil),
 );
 
 const retryOption = v.optional(

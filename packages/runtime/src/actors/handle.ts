@@ -1,5 +1,7 @@
+import { checkOptionNames, refuseOptions } from '#protocol';
 import { deleteActor, pauseActor, readHistory, resumeActor, topics, type Sql } from '#store';
 import type { AnyStateMachine, EventObject, StateValue } from 'xstate';
+import { waitOptions } from '../waiting.js';
 import { apply, cancel, create, send } from './sending.js';
 import { Target, type HandleContext, type Snapshot } from './target.js';
 import type { Abortable, ActorHandle, HistoryEntry, SendOptions, WaitOptions } from './types.js';
@@ -35,15 +37,18 @@ export class Handle implements ActorHandle<AnyStateMachine> {
     return waitFor(this.#target, predicate, options);
   }
 
-  subscribe(listener: (snapshot: Snapshot) => void) {
+  subscribe(listener: (snapshot: Snapshot) => void, options?: unknown) {
+    refuseOptions('subscribe', options);
     return subscribe(this.#target, listener);
   }
 
-  on(type: string, listener: (event: never) => void) {
+  on(type: string, listener: (event: never) => void, options?: unknown) {
+    refuseOptions('on', options);
     return on(this.#target, type, listener);
   }
 
   async getSnapshot(options?: Abortable): Promise<Snapshot | undefined> {
+    checkOptionNames('getSnapshot', options, waitOptions);
     const { row } = await this.#target.wait(options, () =>
       this.#target.context.store.readActor(this.#target.address),
     );
@@ -53,6 +58,7 @@ export class Handle implements ActorHandle<AnyStateMachine> {
   }
 
   async history(options?: Abortable): Promise<HistoryEntry[]> {
+    checkOptionNames('history', options, waitOptions);
     const { store, type } = this.#target.context;
     const rows = await this.#target.wait(options, () =>
       store.query((sql) => readHistory(sql, type.name, this.key)),
@@ -66,17 +72,20 @@ export class Handle implements ActorHandle<AnyStateMachine> {
     }));
   }
 
-  pause(options?: Abortable): Promise<void> {
+  async pause(options?: Abortable): Promise<void> {
+    checkOptionNames('pause', options, waitOptions);
     return this.#control(options, (sql, now) => pauseActor(sql, this.#target.address, now));
   }
 
-  resume(options?: Abortable & { skip?: boolean }): Promise<void> {
+  async resume(options?: Abortable & { skip?: boolean }): Promise<void> {
+    checkOptionNames('resume', options, ['skip', ...waitOptions]);
     return this.#control(options, (sql) =>
       resumeActor(sql, this.#target.address, { skip: options?.skip }),
     );
   }
 
-  delete(options?: Abortable): Promise<void> {
+  async delete(options?: Abortable): Promise<void> {
+    checkOptionNames('delete', options, waitOptions);
     return this.#control(options, (sql, now) => deleteActor(sql, this.#target.address, now));
   }
 
@@ -87,7 +96,7 @@ export class Handle implements ActorHandle<AnyStateMachine> {
     const { host, store, type } = this.#target.context;
     await this.#target.wait(options, async () => {
       await host.flush(this.#target.address);
-      await store.query((sql) => change(sql, Math.floor(store.clock.now())));
+      await store.query((sql) => change(sql, store.clock.now()));
       store.hints.announce(topics.control(type.name), this.key);
       await host.flush(this.#target.address);
     });

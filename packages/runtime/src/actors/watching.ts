@@ -1,6 +1,7 @@
 import type { SavedSnapshot, Watcher } from '#durable';
 import { atOnce, callListener, checkOptionNames, deferred, ServerConnError } from '#protocol';
 import type { Subscription } from 'xstate';
+import { waitOptions } from '../waiting.js';
 import type { Snapshot, Target } from './target.js';
 import type { WaitOptions } from './types.js';
 
@@ -15,7 +16,7 @@ export async function waitFor(
   options?: WaitOptions,
 ): Promise<Snapshot> {
   checkFunction(predicate, "waitFor((snapshot) => snapshot.matches('paid'))");
-  checkOptionNames('waitFor', options, ['timeoutMs', 'signal']);
+  checkOptionNames('waitFor', options, waitOptions);
   const { store } = target.context;
   const { promise, resolve, reject } = deferred<Snapshot>();
   const finished = (state: unknown) => {

@@ -1,5 +1,5 @@
 import type { Codec } from '#durable';
-import { checkName, parseOptions } from '#protocol';
+import { checkName, checkOptionNames, parseOptions } from '#protocol';
 import {
   discardDeadLetter,
   listDeadLetters,
@@ -11,7 +11,7 @@ import {
 import * as v from 'valibot';
 import { pageOptions, searchText } from '../actors/actors.js';
 import type { Abortable, Page, PageOptions } from '../actors/types.js';
-import { bounded } from '../waiting.js';
+import { bounded, waitOptions } from '../waiting.js';
 
 /** A message that could not be delivered. */
 export interface DeadLetter {
@@ -58,18 +58,20 @@ const listOptions = v.strictObject({
 export function deadLettersOf(store: Store, codec: Codec): DeadLetters {
   const query = <T>(options: Abortable | undefined, run: (sql: Sql) => Promise<T>) =>
     bounded(store.clock, options, () => store.query(run));
-  const change = (apply: typeof retryDeadLetter) => async (id: string, options?: Abortable) => {
-    checkName('dead letter id', id);
-    return query(options, (sql) => apply(sql, id));
-  };
+  const change =
+    (name: string, apply: typeof retryDeadLetter) => async (id: string, options?: Abortable) => {
+      checkOptionNames(`deadLetters.${name}`, options, waitOptions);
+      checkName('dead letter id', id);
+      return query(options, (sql) => apply(sql, id));
+    };
   return {
     async list(filter = {}) {
       const options = parseOptions('deadLetters.list', listOptions, filter);
       const { rows, next } = await query(options, (sql) => listDeadLetters(sql, options));
       return { items: rows.map((row) => present(row, codec)), next: next?.toString() };
     },
-    retry: change(retryDeadLetter),
-    discard: change(discardDeadLetter),
+    retry: change('retry', retryDeadLetter),
+    discard: change('discard', discardDeadLetter),
   };
 }
 

@@ -121,7 +121,7 @@ export async function commitExchange(
     pgArray('text', [...acks.keys()]),
     pgArray('int8', [...acks.values()]),
     // A database restored from a backup must not reuse a number that a reader has passed.
-    Math.floor(now) * 1000,
+    now * 1000,
     pgArray('text', [...added.keys()]),
     pgArray('int4', [...added.values()]),
     pgArray('text', firsts.map(({ recipient }) => mailboxOf(recipient))),

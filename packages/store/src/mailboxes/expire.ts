@@ -27,7 +27,7 @@ const dropCounters: HotQuery<never> = (at) => sql`
 /** Deletes expired mail, and the counters of reply addresses that have long been unused. */
 export async function expire(queries: Sql, on: Queryable, now: number, replyTtlMs: number) {
   for (let count = rowsAtOnce; count === rowsAtOnce;) {
-    count = (await queries.run(expireMail, [Math.floor(now)], on))[0]!.count;
+    count = (await queries.run(expireMail, [now], on))[0]!.count;
   }
-  await queries.run(dropCounters, [Math.floor(now - replyTtlMs) * 1000], on);
+  await queries.run(dropCounters, [(now - replyTtlMs) * 1000], on);
 }

@@ -58,7 +58,7 @@ export async function readPages(
     ...positionArrays(readers),
     pgArray('int4', readers.map(({ maxEnvelopes }) => maxEnvelopes)),
     pgArray('int4', readers.map(({ maxBytes }) => maxBytes)),
-    Math.floor(now),
+    now,
   ];
   const found = readers.map(({ cursor }): Page => ({ envelopes: [], nextCursor: cursor }));
   for (const { reader, seq, bytes } of await queries.run(pages, values, on))
