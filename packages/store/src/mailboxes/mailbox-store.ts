@@ -90,10 +90,10 @@ export class MailboxStore implements Mailboxes {
   }
 
   /** Resolves when what was given has been written. The caller then closes the database. */
-  stop(): Promise<void> {
+  async stop(): Promise<void> {
     this.#stop.abort();
     this.#session.stop();
-    return this.#writes.settled();
+    await Promise.all([this.#writes.settled(), this.presence.settled()]);
   }
 
   async append(envelopes: readonly Addressed[]): Promise<boolean[]> {

@@ -108,6 +108,11 @@ export class PresenceTable {
     link.written = true;
   }
 
+  /** Resolves when no change waits to be written. */
+  settled(): Promise<void> {
+    return this.#writes.settled();
+  }
+
   /** The linked mailboxes, of those named or of all. */
   list(mailboxes?: readonly string[]): Promise<Presence[]> {
     return this.#questions.add(mailboxes, mailboxes?.length || 1);
