@@ -125,7 +125,7 @@ describeOnPostgres('a change that can never land', () => {
   test('does not wait for a lock for ever where Postgres sets no limit', async () => {
     const { store } = await openStore();
     const limit = store.writer.borrow((session) => session.query({ text: 'show lock_timeout' }));
-    expect(await limit).toEqual([{ lock_timeout: '2s' }]);
+    expect(await limit).toEqual([{ lock_timeout: '1s' }]);
   });
 });
 

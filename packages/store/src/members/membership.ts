@@ -22,7 +22,7 @@ const lastCommit: HotQuery<{ commits: number }> = (at) =>
  * Every commit and heartbeat waits behind one that is blocked by a lock. Without a limit, one locked
  * row would have this process taken for frozen, and then each that took the actor over.
  */
-const limitLockWaits = `select set_config('lock_timeout', '2s', false) where current_setting('lock_timeout') = '0'`;
+const limitLockWaits = `select set_config('lock_timeout', '1s', false) where current_setting('lock_timeout') = '0'`;
 
 /** It may be rejected while nobody waits for it. */
 function awaitedSession() {
