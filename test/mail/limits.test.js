@@ -1,5 +1,6 @@
-import { createMachine } from 'xstate';
+import { createMachine, fromPromise } from 'xstate';
 import { durable, handle } from 'xstate-serverconn';
+import { inspection } from '#store';
 import { commandOn } from '../cli/command.js';
 import { CounterService } from '../gen/counter/v1/counter_pb.js';
 import { counted, counter, upTo } from '../support/counter.js';
@@ -137,6 +138,13 @@ describeOnPostgres('an inbox too large to count', () => {
   });
 });
 
+test('a writer that cannot commit clears ready, and not live', async () => {
+  const runtime = await startRuntime({ actors });
+  const stall = 'No commit can land: the disk is full.';
+  Object.defineProperty(inspection.stores.get(runtime).writer, 'stall', { value: stall });
+  expect(await runtime.health()).toMatchObject({ live: true, ready: false, problems: [stall] });
+});
+
 describe('health names, and stays live and ready through,', () => {
   test('the limits on handlers and calls, each of which is logged once', async () => {
     const { join } = await startNetwork();
@@ -158,6 +166,16 @@ describe('health names, and stays live and ready through,', () => {
       'maxInFlightRequests',
       'maxConcurrentHandlers',
     ]);
+  });
+
+  test('actors that wait under maxBusyActors', async () => {
+    const slow = gate();
+    const waiter = createMachine({ invoke: { src: fromPromise(() => slow.opened) } });
+    const runtime = await startRuntime({ actors: { waiter }, limits: { maxBusyActors: 2 } });
+    for (const key of 'abcd') await runtime.actors.waiter.get(key).create();
+    expect(await problemsWith(runtime, /maxBusyActors \(2\)/)).toHaveLength(1);
+    slow.open();
+    await recovered(runtime);
   });
 
   test('a recipient for whom the edge has no room', async () => {

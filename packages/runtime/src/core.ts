@@ -101,7 +101,7 @@ export class Core {
 
   /** A sentence for each limit that makes work wait or be refused. */
   get limitsReached(): string[] {
-    return this.#limitWatch.reached;
+    return [...this.#limitWatch.reached, ...this.host.limitsReached];
   }
 
   get mail(): Mailroom {

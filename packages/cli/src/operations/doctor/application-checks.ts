@@ -67,7 +67,7 @@ export function applicationChecks(overview: Overview): Check[] {
           problem(
             'actors',
             `${type} has ${counted(suspended, 'suspended actor')}.`,
-            `Find them with "serverconn actors list ${type} --status suspended", mend the cause, and resume them.`,
+            `Find them with "serverconn actors list ${type} --status suspended", and mend the cause. "serverconn actors show" says when each is tried again.`,
           ),
       ]),
       ok('actors', 'None is suspended or without a host.'),
