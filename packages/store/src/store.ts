@@ -134,7 +134,8 @@ export class Store {
     }
     this.#state = 'open';
     this.#opened.resolve();
-    if (!this.leases.balanced) this.#tick.trigger();
+    // The members may have changed while hints of that went unheeded.
+    this.#tick.trigger();
     this.#repeat('sweep', sweepMs, async () => {
       for (const topic of await topicsWithWork(this.sql, this.clock.now()))
         this.hints.announce(topic);

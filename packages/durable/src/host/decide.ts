@@ -55,11 +55,13 @@ export function decide(
     // Its report is dropped, since it is the effect that is tried again and not the step.
     if (source) return { turn, taken: taken + 1, failure: { error, work: source } };
     if (!hasWaiter(failed)) {
+      // The writer has tried a doomed one several times already, and holds up others with each try.
+      const suspends = thrown === doomed;
       if (typeof failed !== 'string') turn.draft.turnDown(failed);
       return {
         turn,
         taken,
-        failure: { error, work: workOf(failed, turn.draft.row, turn.stepper.tree) },
+        failure: { error, suspends, work: workOf(failed, turn.draft.row, turn.stepper.tree) },
       };
     }
     turn.refuse(failed, failed.ticket === null ? error : stepError(turn, error));
