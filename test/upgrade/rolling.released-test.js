@@ -72,6 +72,21 @@ describeOnPostgres('a rolling upgrade', () => {
       await until(async () => (await replica.ask('read', key)).count === 1);
   });
 
+  test("lets a released sender delete an actor that today's code has suspended", async () => {
+    const { start } = await newDeployment();
+    await start('released', 'edge');
+    const old = await start('released', 'sender');
+    const replica = await start('today', 'replica');
+    await old.ask('apply', 'a', 7);
+    await old.ask('fail', 'a');
+    await until(async () => (await old.ask('list', 'suspended')).items.length === 1);
+
+    await old.ask('delete', 'a');
+    await old.ask('send', 'a', 0);
+    await until(async () => (await replica.ask('read', 'a')).count > 0);
+    expect(await replica.ask('apply', 'a', 1)).toMatchObject({ context: counted(2) });
+  });
+
   test('that is given up leaves a released replica hosting nothing, and it says why', async () => {
     const { start } = await newDeployment();
     await start('released', 'edge');

@@ -5,8 +5,10 @@ const toActors = ['send', 'apply', 'mail'].flatMap((way) =>
   upTo(6).map((n) => ({ way, key: `${way} ${n}` })),
 );
 
+const senders = [...toActors, { way: 'greet', key: 'greet' }];
+
 /** Each stream repeats one command of `member.js` for one key, with rising numbers. */
-const streams = [...toActors, ...['greet', 'call', 'list'].map((way) => ({ way, key: way }))];
+const streams = [...senders, { way: 'call' }, { way: 'list' }, { way: 'read', key: 'send 0' }];
 
 export const actorKeys = toActors.map(({ key }) => key);
 
@@ -15,17 +17,17 @@ export function startLoad(firstSender) {
   let sender = firstSender;
   let running = true;
   let failure;
-  const sent = Object.fromEntries(streams.map(({ key }) => [key, 0]));
+  const counts = streams.map(() => 0);
   const finished = Promise.all(
-    streams.map(async ({ way, key }) => {
-      for (; running; sent[key]++) await sender.ask(way, key, sent[key]);
+    streams.map(async ({ way, key }, index) => {
+      for (; running; counts[index]++) await sender.ask(way, key, counts[index]);
     }),
   ).catch((error) => (failure = error));
 
   /** Resolves once every stream has sent some more. */
   async function progress() {
-    const before = { ...sent };
-    await until(() => failure || streams.every(({ key }) => sent[key] > before[key] + 5), 60_000);
+    const before = [...counts];
+    await until(() => failure || counts.every((count, index) => count > before[index] + 5), 60_000);
     if (failure) throw failure;
   }
 
@@ -35,12 +37,12 @@ export function startLoad(firstSender) {
       sender = nextSender;
       await progress();
     },
-    /** Resolves with how many events each key was sent. */
+    /** Resolves with how many events each actor, and the handler `greet`, was sent. */
     async stop() {
       running = false;
       await finished;
       if (failure) throw failure;
-      return sent;
+      return Object.fromEntries(senders.map(({ key }, index) => [key, counts[index]]));
     },
   };
 }

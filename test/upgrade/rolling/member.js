@@ -28,6 +28,11 @@ const counter = setup({
 }).createMachine({
   context: ({ input }) => ({ key: input.key, count: 0, hash: 0 }),
   on: {
+    fail: {
+      actions: assign(() => {
+        throw new Error('This step always fails.');
+      }),
+    },
     add: {
       actions: [
         assign(({ context, event }) => ({
@@ -80,7 +85,10 @@ const commands = {
   mail: (key, n) => service.send(add, { key, n }),
   greet: (key, n) => service.send(sayHello, { name: `${key} ${n}` }),
   call: () => service.request(echo, {}),
-  list: () => service.actors.counter.list(),
+  list: (status) => service.actors.counter.list(status ? { status } : {}),
+  fail: (key) => actor(key).send({ type: 'fail' }),
+  resume: (key, options) => actor(key).resume(options),
+  delete: (key) => actor(key).delete(),
   async read(key) {
     const snapshot = await actor(key).getSnapshot();
     return { state: snapshot?.value, count: 0, ...snapshot?.context };

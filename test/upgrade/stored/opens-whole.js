@@ -244,14 +244,17 @@ export function testThatItOpensWhole({ freshCopy, releasedCalls }) {
   test('the event that suspended an actor can be skipped before anything hosts it', async () => {
     const storage = await freshCopy();
     const reader = stopAfterTest(await startReader(storage));
-    await reader.actors.journal.get('to skip').resume({ skip: true });
+    for (const key of ['to skip', 'failed and paused'])
+      await reader.actors.journal.get(key).resume({ skip: true });
     expect((await reader.deadLetters.list({ reason: 'SKIPPED' })).items).toMatchObject([
       { key: 'skipped' },
       { key: 'to skip', event: note('unmendable'), message: 'cannot take unmendable' },
+      { key: 'failed and paused', event: note('bad') },
     ]);
     await reader.stop();
 
     const { server } = stopAfterTest(await startMended(storage));
     await expectEntries(server, 'to skip', [1, 2, 3]);
+    await expectEntries(server, 'failed and paused', [1, 2, 3]);
   });
 }
