@@ -23,7 +23,7 @@ import type {
 } from '#protocol';
 import type { ConnectionSettings } from './options.js';
 import type { LimitWatch } from './primitives/limit-watch.js';
-import type { RequestRef, Route } from './routing/route.js';
+import type { Meta, RequestRef, Route } from './routing/route.js';
 
 export type { Presence };
 
@@ -95,6 +95,9 @@ export type OpenLink = (
   listener: LinkListener,
 ) => Promise<LinkStream>;
 
+/** Calls into the user's code for one message: at once, later, or with a rejection never. */
+export type Supervise = (route: Route, meta: Meta, run: () => unknown) => unknown;
+
 export interface ConnectionDependencies {
   settings: ConnectionSettings;
   intake: Intake;
@@ -105,6 +108,7 @@ export interface ConnectionDependencies {
   inspect?: Observer<InspectionEvent> | ((event: InspectionEvent) => void) | undefined;
   notify: (notice: ConnectionNotice) => void;
   live: LiveActors;
+  supervise: Supervise;
   limitWatch: LimitWatch;
   /** In place of gRPC, for a simulation. */
   openLink?: OpenLink | undefined;

@@ -46,7 +46,7 @@ export { storable, type DeadLetterWrite } from './dead-letters/writes.js';
 export { topics } from './hints.js';
 export { hasMore, waitingCallers, type InboxPage, type WaitingEntry } from './inbox/read.js';
 export * from './inbox/fault-control.js';
-export { nextRetries, type HandlerFault } from './inbox/faults.js';
+export { nextRetries, releaseHeldEvents, type HandlerFault } from './inbox/faults.js';
 export { waitingKeys } from './inbox/scan.js';
 export { measureQueues, type QueueSize } from './inbox/sizes.js';
 export { digest, receiptExpiry, receiptId, type Entry, type Receipt } from './inbox/writes.js';

@@ -40,9 +40,11 @@ export class Handlers {
   readonly #ordinary: Slots;
   /** Routes with an `acceptFrom` of their own are an operator's, who needs them most in a jam. */
   readonly #reserved: Slots;
+  readonly #supervise: Environment['supervise'];
   readonly #limitReached: () => void;
 
-  constructor({ settings, limitWatch }: Environment) {
+  constructor({ settings, limitWatch, supervise }: Environment) {
+    this.#supervise = supervise;
     this.#ordinary = new Slots(settings.maxConcurrentHandlers);
     this.#reserved = new Slots(settings.maxConcurrentHandlers);
     const reached = `Handlers wait for their turn under connection.maxConcurrentHandlers (${settings.maxConcurrentHandlers}).`;
@@ -70,12 +72,14 @@ export class Handlers {
       if (!(await turn)) return notRun;
     }
     try {
-      if (job.isCut || job.hasExpired) return notRun;
-      const given = HandlerMeta.of(meta, job);
-      const traced = telemetry()
-        ?.process(name, meta)
-        .run(() => route.handler(message, given));
-      return await (traced ?? route.handler(message, given));
+      return await this.#supervise(route, meta, () => {
+        if (job.isCut || job.hasExpired) return notRun;
+        const given = HandlerMeta.of(meta, job);
+        const traced = telemetry()
+          ?.process(name, meta)
+          .run(() => route.handler(message, given));
+        return traced ?? route.handler(message, given);
+      });
     } finally {
       slots.release(name);
     }

@@ -88,7 +88,11 @@ export class Server {
     await job.wait<unknown>(
       route.kind === 'handler'
         ? this.handlers.run(job, route, message, meta)
-        : this.live.tell(job, route, eventOf(route, message, meta), meta),
+        : Promise.resolve(
+            this.#env.supervise(route, meta, () =>
+              this.live.tell(job, route, eventOf(route, message, meta), meta),
+            ),
+          ),
     );
   }
 

@@ -11,6 +11,7 @@ import {
 import { storable, type HandlerFault } from '#store';
 import * as v from 'valibot';
 import { spanOption } from '../actors/durable.js';
+import { killedProcess } from './supervisor.js';
 
 const dayMs = 86_400_000;
 
@@ -57,11 +58,13 @@ export function nextFault(
   previous: HandlerFault | null | undefined,
   error: unknown,
   now: number,
-): (HandlerFault & { retryAt: number }) | undefined {
+): HandlerFault | undefined {
   const failures = (previous?.failures ?? 0) + 1;
   const failingSince = previous?.failingSince ?? Math.floor(now);
   const deadline = failingSince + retry.timeoutMs;
+  const failure = storable(messageOf(error));
+  if (killedProcess(error)) return { failure, failures, failingSince, retryAt: null };
   if (isRefusal(error) || failures >= retry.attempts || now >= deadline) return undefined;
   const retryAt = Math.ceil(Math.min(now + backoffMs(failures, retry), deadline));
-  return { failure: storable(messageOf(error)), failures, failingSince, retryAt };
+  return { failure, failures, failingSince, retryAt };
 }

@@ -19,6 +19,7 @@ import { redeliver } from './redelivery.js';
 import { storedClaims } from './stored-claims.js';
 import { StoredIntake } from './stored-intake.js';
 import { StoredOutbox } from './stored-outbox.js';
+import { codeOf, supervisor } from './supervisor.js';
 
 export interface MailroomContext {
   settings: RuntimeSettings & { connection: object };
@@ -68,6 +69,7 @@ export class Mailroom {
       inspect: settings.inspect,
       notify,
       live,
+      supervise: supervisor(store),
       limitWatch,
       openLink,
     });
@@ -103,6 +105,7 @@ export class Mailroom {
           limitWatch,
           notify,
           mailbox: this.#mailbox,
+          code: codeOf(route),
           retry: settings.handlerRetry,
           maxRetriesAtOnce: Math.ceil(settings.connection.maxConcurrentHandlers / 2),
           receiptWindowMs: settings.receiptWindowMs,

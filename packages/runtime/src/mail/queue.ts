@@ -6,6 +6,7 @@ import {
   hasMore,
   letterFor,
   receiptExpiry,
+  releaseHeldEvents,
   waitingKeys,
   type Changes,
   type Job,
@@ -25,6 +26,8 @@ export interface QueueContext {
   store: Store;
   limitWatch: LimitWatch;
   mailbox: string;
+  /** A hash of its handler. */
+  code: string;
   retry: HandlerRetry;
   maxRetriesAtOnce: number;
   receiptWindowMs: number;
@@ -41,8 +44,8 @@ interface Served {
   changes: Changes;
   /** Given once the changes are committed. */
   notice?: Notice;
-  /** Set if the entry stays in its place, to be tried again then. */
-  retryAt?: number;
+  /** Set if the entry stays in its place, to be tried again then, or with null not by itself. */
+  retryAt?: number | null;
 }
 
 /** Serves one inbox queue of mail for a handler or a live actor, at least once and key by key. */
@@ -54,12 +57,13 @@ export class Queue implements Resource {
   readonly #retries: RetrySchedule;
   readonly #limitReached: () => void;
   #overflowed = false;
+  #mayHaveMended = true;
 
   constructor(
     readonly name: string,
     private readonly context: QueueContext,
   ) {
-    const { jobs, hints, sql } = context.store;
+    const { jobs, hints, sql, clock } = context.store;
     this.#retries = new RetrySchedule(
       context.store,
       { name, serving: () => this.#serving, wake: (key) => this.#wake(key) },
@@ -67,6 +71,8 @@ export class Queue implements Resource {
     );
     this.#scan = jobs.create(name, async () => {
       if (!this.#serving) return;
+      if (this.#mayHaveMended) await releaseHeldEvents(sql, name, context.code, clock.now());
+      this.#mayHaveMended = false;
       this.#retries.look();
       for await (const keys of waitingKeys(sql, name)) {
         for (const key of keys) this.#wake(key);
@@ -83,6 +89,7 @@ export class Queue implements Resource {
   }
 
   granted(): void {
+    this.#mayHaveMended = true;
     this.#scan.trigger();
   }
 
@@ -179,7 +186,7 @@ export class Queue implements Resource {
   }
 
   #failed(entry: WaitingEntry, bytes: Uint8Array, error: unknown): Served {
-    const { store, mailbox, retry } = this.context;
+    const { store, mailbox, retry, code } = this.context;
     const envelope = decodeEnvelope(bytes);
     const fault = nextFault(retry, entry.fault, error, store.clock.now());
     if (!fault) {
@@ -188,9 +195,13 @@ export class Queue implements Resource {
     }
     const { queue, key, seq, sender } = entry;
     const { retryAt } = fault;
-    const about = { route: routeOf(envelope), sender, retryAt: new Date(retryAt) };
+    const about = {
+      route: routeOf(envelope),
+      sender,
+      retryAt: retryAt === null ? undefined : new Date(retryAt),
+    };
     return {
-      changes: { handlerFaults: [{ queue, key, seq, ...fault }] },
+      changes: { handlerFaults: [{ queue, key, seq, code, ...fault }] },
       notice: { type: 'error', source: 'handler', ...about, error },
       retryAt,
     };
@@ -200,7 +211,7 @@ export class Queue implements Resource {
     const committed = this.context.store.writer.commit(changes);
     committed.then(
       () => {
-        if (retryAt !== undefined) this.#retries.lookAt(retryAt);
+        if (typeof retryAt === 'number') this.#retries.lookAt(retryAt);
         if (notice) this.context.notify(notice);
       },
       () => {},

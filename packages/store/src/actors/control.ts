@@ -82,7 +82,7 @@ export async function resumeActor(
   if (!rows[0]?.refused) return rows.length > 0;
   throw new ServerConnError(
     'NOTHING_TO_SKIP',
-    'What stops this actor is its snapshot, which cannot be skipped. Deploy a machine that fits it, or delete the actor.',
+    'No event, action, timer or invoke is known to be at fault, and a snapshot cannot be skipped. Mend the cause, and resume it without skip.',
   );
 }
 

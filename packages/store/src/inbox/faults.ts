@@ -9,7 +9,7 @@ export interface HandlerFault {
   failure: string;
   failures: number;
   failingSince: number;
-  /** Null while the event is held: it is then neither tried nor expired, until an operator acts. */
+  /** Null while the event is held: it is then neither tried nor expired, until it is released. */
   retryAt: number | null;
 }
 
@@ -25,7 +25,9 @@ export const hasFault = (at: Qualify, queue: RawBuilder<unknown>, key: RawBuilde
   ))`;
 
 /** A try that was already under way does not release an event that has been held since. */
-export const handlerFaults = part<{ queue: string; key: string; seq: number } & HandlerFault>({
+export const handlerFaults = part<
+  { queue: string; key: string; seq: number; code?: string | undefined } & HandlerFault
+>({
   columns: {
     queue: 'text',
     key: 'text',
@@ -34,13 +36,22 @@ export const handlerFaults = part<{ queue: string; key: string; seq: number } & 
     failures: 'int4',
     failingSince: 'int8',
     retryAt: 'int8',
+    code: 'text',
   },
   write: (at, rows) => sql`
     update ${at('inbox')} t set failure = u.failure, failures = u.failures,
-      failing_since = u."failingSince", retry_at = u."retryAt"
+      failing_since = u."failingSince", retry_at = u."retryAt", code = u.code
     from ${probing(at('inbox'), rows, sql`t.queue = u.queue and t.key = u.key and t.seq = u.seq`)}
       and (t.failure is null or t.retry_at is not null)`,
 });
+
+const release: HotQuery<unknown> = (at) => sql`
+  update ${at('inbox')} set retry_at = 0, failing_since = $3
+  where queue = $1 and failure is not null and retry_at is null and code <> $2`;
+
+/** Makes due the events that are held for ending their process under other code than this. */
+export const releaseHeldEvents = (queries: Sql, queue: string, code: string, now: number) =>
+  queries.run(release, [queue, code, now]);
 
 const soonest: HotQuery<{ key: string; retryAt: number }> = (at) => sql`
   select key, retry_at as "retryAt" from ${at('inbox')}

@@ -13,6 +13,8 @@ interface HandlerFault {
   failure: string | null;
   failures: number | null;
   failing_since: number | null;
+  /** On one that kept ending its process: a hash of the handler that did. */
+  code: string | null;
   retry_at: number | null;
 }
 

@@ -19,7 +19,9 @@ const lockTables = `
 /** Why an actor cannot go on, and when it is tried again. */
 const actorFaults = `
   alter table actors add fault jsonb, add failures integer not null default 0, add retry_at bigint;
-  update actors set fault = '{"kind":"event"}' where hold is not null and error is not null and skippable;
+  update actors set skippable = false, fault = jsonb_build_object('kind', case
+    when skippable then 'event' when wake_at <= updated_at and not busy then 'timer' end
+  ) where hold is not null and error is not null and (skippable or (wake_at <= updated_at and not busy));
   create index actors_retry on actors (actor, retry_at, key)
     where retry_at is not null and hold is distinct from 'paused';
   create index inbox_reports on inbox (queue, key, seq) where kind in ('input', 'response');
@@ -27,7 +29,8 @@ const actorFaults = `
 
 /** The same for an event whose handler keeps failing. */
 const handlerFaults = `
-  alter table inbox add failure text, add failures integer, add failing_since bigint, add retry_at bigint;
+  alter table inbox add failure text, add failures integer, add failing_since bigint, add retry_at bigint,
+    add code text;
   create index inbox_failing on inbox (queue, key, seq) where failure is not null;
   create index inbox_retry on inbox (queue, retry_at) where retry_at is not null;`;
 

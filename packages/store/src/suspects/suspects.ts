@@ -61,15 +61,23 @@ export class Suspects {
     return this.#waiting.length;
   }
 
+  /** False in the usual case, when no work needs a probation. */
+  get watching(): boolean {
+    return this.#known.size > 0 || this.#alert;
+  }
+
+  get #alert(): boolean {
+    return !this.#standingDown && this.jobs.clock.now() < this.#alertUntil;
+  }
+
   /** Undefined for work that may simply run, as all may while no process has died. */
   probation(place: Place, code: string): Probation | undefined {
     const { clock } = this.jobs;
-    const alert = !this.#standingDown && clock.now() < this.#alertUntil;
-    if (!alert && this.#known.size === 0) return undefined;
+    if (!this.watching) return undefined;
     const name = nameOf(place);
     const history = () =>
       this.#known.get(name)?.code === code ? this.#known.get(name) : undefined;
-    if (!alert && !history()) return undefined;
+    if (!this.#alert && !history()) return undefined;
 
     const probation: Probation = new Probation(place, code, {
       clock,
