@@ -22,8 +22,8 @@ async function start(machine, options) {
 
 /** `world.advance` would leap over the tries, which no durable timer waits for. */
 async function pass(ms) {
-  for (let passed = 0; passed < ms; passed += 30_000)
-    await world.advance(Math.min(30_000, ms - passed));
+  for (let passed = 0; passed < ms; passed += minuteMs)
+    await world.advance(Math.min(minuteMs, ms - passed));
 }
 
 /** Something of the user's that can be down, and remembers who used it. */
@@ -117,12 +117,10 @@ test.each(kinds)('%s whose dependency is down goes on by itself, in order', asyn
   const pauses = service.tries.slice(1).map(({ at }, index) => at - service.tries[index].at);
   expect(Math.max(...pauses)).toBeLessThanOrEqual(minuteMs);
   expect([pauses[0] <= 200, pauses.at(-1) >= minuteMs / 2]).toEqual([true, true]);
-  if (service.tries[0].idempotencyKey) {
-    const { idempotencyKey } = service.tries[0];
-    expect(service.tries).toMatchObject(
-      service.tries.map((_, n) => ({ idempotencyKey, attempt: n + 1 })),
-    );
-  }
+  const effects = service.tries.filter((each) => 'attempt' in each);
+  expect(effects).toMatchObject(
+    effects.map((_, n) => ({ idempotencyKey: effects[0].idempotencyKey, attempt: n + 1 })),
+  );
 
   service.down = false;
   await pass(minuteMs + 100);
@@ -260,7 +258,10 @@ test.each([
 
 test('a call that times out with no onError is made again, under its key', async () => {
   const machine = working(
-    fromRpc(sayHello, ({ input }) => ({ message: { name: `${input}` }, timeoutMs: 5000 })),
+    fromRpc(sayHello, ({ input }) => ({
+      message: { name: JSON.stringify(input) },
+      timeoutMs: 5000,
+    })),
   );
   const client = await start(durable(machine), {
     connection: { mailbox: 'client', remote: 'server' },

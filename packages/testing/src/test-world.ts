@@ -47,7 +47,7 @@ export interface TestWorld extends AsyncDisposable {
 
 const dayMs = 86_400_000;
 /** After anything happens, time passes timer by timer for this long, which covers any backoff. */
-const closeWatchMs = 31_000;
+const closeWatchMs = 61_000;
 
 const longestLeapMs = 5 * dayMs;
 
