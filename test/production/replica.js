@@ -74,21 +74,25 @@ const dependent = setup({
   actions: { call: async ({ context, event, self }) => called({ ...context, ...event }, self) },
   actors: { call: fromPromise(async ({ input, self }) => called(input, self)) },
 }).createMachine({
-  context: ({ input }) => ({ key: input.key, seen: [] }),
+  context: ({ input }) => ({ key: input.key, seen: [], toCall: [] }),
+  on: {
+    act: { actions: [note, 'call'] },
+    invoke: {
+      actions: [note, assign({ toCall: ({ context, event }) => [...context.toCall, event.n] })],
+    },
+    step: { actions: [note, assign(() => (reach(), {}))] },
+  },
   initial: 'idle',
   states: {
-    idle: {
-      on: {
-        act: { actions: [note, 'call'] },
-        invoke: { target: 'calling', actions: note },
-        step: { actions: [note, assign(() => (reach(), {}))] },
-      },
-    },
+    idle: { always: { guard: ({ context }) => context.toCall.length > 0, target: 'calling' } },
     calling: {
       invoke: {
         src: 'call',
-        input: ({ context, event }) => ({ ...context, ...event }),
-        onDone: 'idle',
+        input: ({ context }) => ({ key: context.key, n: context.toCall[0] }),
+        onDone: {
+          target: 'idle',
+          actions: assign({ toCall: ({ context }) => context.toCall.slice(1) }),
+        },
       },
     },
   },
