@@ -34,6 +34,39 @@ test('invokes that never end leave room for other types, and health names the li
   });
 });
 
+test('a loaded actor whose action found no room runs it once there is some', async () => {
+  const { open, opened } = gate();
+  const ran = [];
+  const machine = setup({
+    actions: { act: ({ event }) => (ran.push(event.by), opened) },
+  }).createMachine({ on: { act: { actions: 'act' }, idle: {} } });
+  const runtime = await startRuntime({ actors: { machine }, limits: { maxBusyActors: 1 } });
+  const [first, second] = ['first', 'second'].map((key) => runtime.actors.machine.get(key));
+  await second.send({ type: 'idle' });
+  await first.apply({ type: 'act', by: 'first' });
+  await second.apply({ type: 'act', by: 'second' });
+  expect(ran).toEqual(['first']);
+  open();
+  await until(() => ran.includes('second'));
+});
+
+test('a slow step does not shorten the timer that it sets', async () => {
+  let now = Date.now();
+  const machine = setup({}).createMachine({
+    initial: 'idle',
+    states: {
+      idle: { on: { go: { target: 'waiting', actions: assign(() => ((now += 5000), {})) } } },
+      waiting: { after: { 1000: 'idle' } },
+    },
+  });
+  const clock = { now: () => now, setTimeout, clearTimeout };
+  const actor = (await startRuntime({ actors: { machine }, clock })).actors.machine.get('a');
+  await actor.apply({ type: 'go' });
+  // A timer that is due fires ahead of a new event.
+  await actor.send({ type: 'other' });
+  expect((await actor.getSnapshot()).value).toBe('waiting');
+});
+
 test('slow steps and actions give way to the event loop, and lose no order', async () => {
   // Time passes only in the machine's own code, so the machine's speed does not matter.
   let now = Date.now();

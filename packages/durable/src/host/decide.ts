@@ -74,7 +74,7 @@ export function decide(
 const hasRoom = ({ draft, stepper }: Turn) =>
   draft.bytes < maxTurnBytes &&
   !stepper.tree?.behindOnActions &&
-  Math.abs(draft.type.environment.store.clock.now() - draft.now) < sliceMs;
+  Math.abs(draft.readClock() - draft.now) < sliceMs;
 
 /** A promise whose result cannot be stored has done its work, and must not do it again. */
 function failedEffect({ stepper }: Turn, error: unknown): Work | undefined {

@@ -46,6 +46,10 @@ export class Draft implements Step {
     return this.row.ledger === null ? this.#ledger : this.ledger;
   }
 
+  readClock(): number {
+    return this.type.environment.store.clock.now();
+  }
+
   add<Part extends keyof Changes>(part: Part, row: NonNullable<Changes[Part]>[number]): void {
     ((this.changes[part] ??= []) as unknown[]).push(row);
   }

@@ -120,7 +120,8 @@ export class Resident {
     const recovers = choresDone.includes('recover');
     if (row.wakeAt !== this.row.wakeAt) this.#timersBehind = undefined;
     if (recovers) this.#migrated = false;
-    this.recovered ||= runsEffects && (recovers || !this.row.busy);
+    // A turn without room for effects leaves its own to a later recovery.
+    this.recovered = runsEffects && (this.recovered || recovers || !this.row.busy);
     // In place, so that a busy actor leaves no trail of long-lived rows.
     Object.assign(this.row, row);
   }

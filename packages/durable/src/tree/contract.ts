@@ -7,7 +7,10 @@ export type { ActorAddress, Work };
 /** What a step may do to the world. It is all recorded, and happens only if the step commits. */
 export interface Step<Services = unknown> {
   readonly address: ActorAddress;
+  /** When its turn began. */
   readonly now: number;
+  /** The time at this moment, which slow code may have moved on from `now`. */
+  readClock(): number;
   /** False while the host has no room for effects, so that those begun now count no attempt. */
   readonly runsEffects: boolean;
   /** The runtime's own, for its marked actions and calls. */

@@ -154,6 +154,7 @@ export class TestHost {
     return {
       address: { actor: 'test', key: 'key' },
       now: this.clock.time,
+      readClock: () => this.clock.time,
       runsEffects: this.runsEffects,
       services: undefined,
       post: (envelope) => this.posts.push(envelope),

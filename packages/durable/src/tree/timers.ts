@@ -14,7 +14,9 @@ export function schedule(
   event: AnyEventObject,
   delayMs: number,
 ): void {
-  const due = storableTime(tree.step!.now + (delayMs > 0 ? delayMs : 0));
+  const step = tree.step!;
+  // One without delay may fire in this very turn.
+  const due = storableTime(delayMs > 0 ? step.readClock() + delayMs : step.now);
   const timer: SavedTimer = { due, from, to, id };
   if (event.type !== id || !id.startsWith('xstate.after.')) {
     timer.event = tree.keep(event, 'a delayed event');
