@@ -29,9 +29,13 @@ export class TimeSlices {
     // A clock that is set back must end the slice too.
     if (this.#beganAt !== undefined) return Math.abs(this.clock.now() - this.#beganAt) >= sliceMs;
     this.#beganAt = this.clock.now();
-    setImmediate(() => void this.#nextSlice());
+    // An immediate follows an I/O callback with no look at timers or sockets in between. So after
+    // a slice that was used up, only a second immediate is sure to have let them run.
+    setImmediate(() => (this.#isSpent() ? setImmediate(this.#next) : this.#next()));
     return false;
   }
+
+  readonly #next = () => void this.#nextSlice();
 
   async #nextSlice(): Promise<void> {
     this.#beganAt = undefined;
