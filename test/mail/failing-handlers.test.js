@@ -1,4 +1,4 @@
-import { handle, StatusError } from 'xstate-serverconn';
+import { handle, ServerConnError, StatusError } from 'xstate-serverconn';
 import { createTestWorld } from 'xstate-serverconn/testing';
 import { CounterService } from '../gen/counter/v1/counter_pb.js';
 import { upTo } from '../support/counter.js';
@@ -60,6 +60,25 @@ describe('on a virtual clock, an event whose handler throws', () => {
     await world.advance(60_000);
     expect([handled, await lettersOf(state.server)]).toEqual([[0, 1, 2], []]);
     await world.crash(state.server);
+  });
+
+  test('is held for killing its process even by one that has begun to hand over', async () => {
+    const { open, opened } = gate();
+    let runs = 0;
+    const convicted = async () => {
+      runs++;
+      await opened;
+      throw new ServerConnError('KILLS_PROCESS', 'The verdict on it.');
+    };
+    const { server, settings } = await outage({ routes: [handle(add, convicted)] });
+    const stopped = server.stop();
+    await world.settle();
+    open();
+    await stopped;
+    const successor = await world.start(settings);
+    await world.advance(5000);
+    expect(runs).toBe(1);
+    await world.crash(successor);
   });
 
   test('is a dead letter 24 hours after it first failed, through a restart and a takeover', async () => {

@@ -19,6 +19,7 @@ import type { Notice } from '../operations/notices.js';
 import { nextFault, type HandlerRetry } from './handler-retry.js';
 import { noticeOf } from './letter-notice.js';
 import { RetrySchedule } from './retry-schedule.js';
+import { killedProcess } from './supervisor.js';
 
 const maxKeysAtOnce = 1024;
 
@@ -176,7 +177,9 @@ export class Queue implements Resource {
     try {
       await this.context.serve(bytes, signal);
     } catch (error) {
-      if (entry.kind === 'request' || !this.#serving || signal.aborted) throw error;
+      // A killer's record is cleared by now, so the next holder of the lease would run it afresh.
+      const isLeft = !this.#serving && !killedProcess(error);
+      if (entry.kind === 'request' || isLeft || signal.aborted) throw error;
       return this.#failed(entry, bytes, error);
     }
     const { queue, key, sender, id } = entry;
