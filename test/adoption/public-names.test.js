@@ -25,7 +25,7 @@ const members = {
     replayCacheSize replayTtlMs maxInFlightRequests requestTimeoutMs pullMaxEnvelopes pullWaitMs
     retryBaseMs retryMaxMs waiterTtlMs`),
   Runtime: words(`start stop connection system actors addRoutes send request client sendRequest
-    awaitResponse notify enable disable deadLetters health on`),
+    awaitResponse notify enable disable deadLetters health checkDeploy on`),
   ActorHandle: words(`create send apply cancel getSnapshot waitFor subscribe on history pause
     resume delete`),
   DurableOptions: words('autoCreate version migrate retry retainDoneMs history'),

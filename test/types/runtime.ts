@@ -62,6 +62,23 @@ durable(bookCopy, {
   version: 2,
   migrate: ({ children, ...root }) => ({ ...root, children: { ...children, retired: null } }),
 });
+durable(bookCopy, {
+  version: 3,
+  migrate: ({ value, context, previous, children }) => ({
+    value: previous?.version === 1 ? previous.value : value,
+    context: { ...context, holder: previous?.context.holder ?? context.holder },
+    reenter: true,
+    children: children?.kid && { kid: { ...children.kid, reenter: true } },
+  }),
+});
+// @ts-expect-error an actor that has never been migrated has no `previous`
+durable(bookCopy, { version: 2, migrate: ({ previous }) => previous });
+// @ts-expect-error `reenter` is true or false
+durable(bookCopy, { version: 2, migrate: (stored) => ({ ...stored, reenter: 'lent' }) });
+expectTypeOf(await runtime.checkDeploy()).toEqualTypeOf<{
+  checked: number;
+  problems: { actor: string; key: string; error: Error }[];
+}>();
 
 const copy = runtime.actors.bookCopy.get('k');
 const snapshot = await copy.apply({ type: 'lost' });

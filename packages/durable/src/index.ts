@@ -7,6 +7,7 @@ export type { MachineSettings, Wire } from './host/environment.js';
 export type { Watcher } from './host/feed.js';
 export { Host } from './host/host.js';
 export type { Result, SavedSnapshot } from './host/news.js';
+export { rehearse } from './host/rehearse.js';
 export { isMachine } from './tree/chart.js';
 export type { ActorAddress, DurableCall, Step } from './tree/contract.js';
 export { labelTraffic, markAction, markCall } from './tree/marks.js';

@@ -18,6 +18,7 @@ import { checkRecipients } from './machines/check-recipients.js';
 import { invocables } from './machines/from-runtime.js';
 import { send } from './mail/send.js';
 import { adminRoutes } from './operations/admin.js';
+import { checkDeploy } from './operations/check-deploy.js';
 import { deadLettersOf } from './operations/dead-letters.js';
 import { healthOf } from './operations/health.js';
 import { runtimeOptions, type RuntimeOptions } from './options.js';
@@ -116,6 +117,7 @@ export function assemble(
     disable: withoutOptions('disable', () => core.mail.setEnabled(false)),
     deadLetters: deadLettersOf(store, core.codec),
     health: withoutOptions('health', () => healthOf(core)),
+    checkDeploy: withoutOptions('checkDeploy', () => checkDeploy(core)),
     on(type, listener, given?: unknown) {
       refuseOptions('on', given);
       return notices.on(type, listener);

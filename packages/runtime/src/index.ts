@@ -40,6 +40,7 @@ export { fromRpc } from './machines/from-rpc.js';
 export { fromRuntime, type RuntimeSnapshot } from './machines/from-runtime.js';
 export type { CallOptions } from './mail/composer.js';
 export type { PendingRequest, RequestOf, RoutedEvent } from './messages.js';
+export type { DeployCheck } from './operations/check-deploy.js';
 export type { DeadLetter, DeadLetters } from './operations/dead-letters.js';
 export type { Health } from './operations/health.js';
 export type { Notice, Notices } from './operations/notices.js';

@@ -12,6 +12,7 @@ import type { AnyActorRef, Subscription } from 'xstate';
 import type { MachineOf } from './actors/durable.js';
 import type { Abortable, Actors, SendOptions } from './actors/types.js';
 import type { InputInit, Output, UnaryNames } from './messages.js';
+import type { DeployCheck } from './operations/check-deploy.js';
 import type { DeadLetters } from './operations/dead-letters.js';
 import type { Health } from './operations/health.js';
 import type { Notice, Notices } from './operations/notices.js';
@@ -96,6 +97,11 @@ export interface Runtime<A = Record<never, never>> extends AsyncDisposable {
   readonly deadLetters: DeadLetters;
   /** Liveness, readiness and backlogs. It never rejects. */
   health(): Promise<Health>;
+  /**
+   * Loads every stored actor under this code, and names those that it would hold. It changes nothing,
+   * runs no effect, and needs no `start`.
+   */
+  checkDeploy(): Promise<DeployCheck>;
   on<Type extends keyof Notices>(
     type: Type,
     listener: (notice: Notice<Type>) => void,

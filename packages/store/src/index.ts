@@ -32,6 +32,7 @@ export {
   type Alarm,
   type Share,
 } from './actors/scan.js';
+export { storedActors, type StoredActor } from './actors/stored.js';
 export type { ActorAddress, ActorWrite, HistoryRow } from './actors/writes.js';
 export { measureBacklog, type Backlog } from './backlog.js';
 export { checkpointRow, loadCheckpoint } from './checkpoints.js';

@@ -40,6 +40,8 @@ export class Store {
   readonly hints = new Hints();
   /** What this process has committed: events that actors took, and envelopes that the edge took. */
   readonly totals = { events: 0, sent: 0 };
+  /** The version of each machine of this process that has a `migrate`, by the actor's name. */
+  readonly migratesTo = new Map<string, number>();
   readonly membership: Membership;
   readonly roster: Roster;
   readonly leases: Leases;
@@ -52,11 +54,11 @@ export class Store {
   #closedBy: unknown;
 
   readonly loadActor = batched((addresses: ActorAddress[]) =>
-    this.jobs.patiently(() => loadActors(this.sql, addresses)),
+    this.jobs.patiently(() => loadActors(this.sql, addresses, this.migratesTo)),
   );
   /** As `loadActor`, for a caller, who does not wait out a long outage. */
   readonly readActor = batched((addresses: ActorAddress[]) =>
-    this.query((sql) => loadActors(sql, addresses)),
+    this.query((sql) => loadActors(sql, addresses, this.migratesTo)),
   );
   readonly readInbox = batched((places: { queue: string; key: string }[]) =>
     this.jobs.patiently(() => readInboxes(this.sql, places)),

@@ -25,6 +25,7 @@ export class ActorType {
     checkName('actor name', name);
     const { machine, version, migrate } = settings;
     this.definition = new Definition(machine, { name, codec: environment.codec, version, migrate });
+    if (migrate) environment.store.migratesTo.set(name, version);
   }
 
   describe(key: string): string {

@@ -17,6 +17,7 @@ export const noRow: ActorRow = {
   retryAt: null,
   machineVersion: 0,
   snapshot: null,
+  previous: null,
   ledger: null,
   state: null,
   wakeAt: null,
@@ -85,11 +86,11 @@ export class Resident {
 
   /** A snapshot that does not fit will not do so a moment later, so it suspends the actor at once. */
   restore(): boolean {
-    const { snapshot, machineVersion } = this.row;
+    const { snapshot, machineVersion, previous } = this.row;
     this.tree = undefined;
     if (snapshot === null) return true;
     try {
-      this.tree = this.type.definition.restore(snapshot, machineVersion, this.port);
+      this.tree = this.type.definition.restore(snapshot, machineVersion, this.port, previous);
       this.#migrated = this.tree.changedByRestore;
       return true;
     } catch (error) {
@@ -122,6 +123,7 @@ export class Resident {
     if (recovers) this.#migrated = false;
     // A turn without room for effects leaves its own to a later recovery.
     this.recovered = runsEffects && (this.recovered || recovers || !this.row.busy);
+    if (row.machineVersion !== this.row.machineVersion) this.row.previous = null;
     // In place, so that a busy actor leaves no trail of long-lived rows.
     Object.assign(this.row, row);
   }

@@ -3,7 +3,7 @@ import { quote } from '#protocol';
 import type { Codec } from '../codec/codec.js';
 import { InlineActions } from './inline-actions.js';
 import { isPromiseLogic, type ActionFunction, type Logic } from './internals.js';
-import { markedCall } from './marks.js';
+import { markedCall, trafficOf } from './marks.js';
 import { notDurable } from './refusals.js';
 import type { Kind, SavedAction, SavedAfter, SavedInvoke } from './saved.js';
 import { nameOf, pathOf, printOf, statesUnder } from './states.js';
@@ -111,7 +111,8 @@ export class Chart {
       }
       const { src, kind, chart } = this.#addSource(`${path}/invoke ${index}`, alias, logic);
       const source = chart ? Object.keys(chart.machine.states) : (logic as Logic).config;
-      return { state: path, id, src, kind, print: printOf(source) };
+      // All calls have the same source, and differ in their method.
+      return { state: path, id, src, kind, print: printOf(trafficOf(logic)?.to ?? source) };
     });
     if (invokes.length > 0) this.invokes.set(state, invokes);
   }

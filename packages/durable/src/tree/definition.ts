@@ -1,4 +1,4 @@
-import type { AnyStateMachine, EventObject, StateValue } from 'xstate';
+import type { AnyStateMachine, EventObject } from 'xstate';
 import { quote, ServerConnError } from '#protocol';
 import type { Codec } from '../codec/codec.js';
 import type { EffectPort } from '../effects/effect.js';
@@ -9,7 +9,7 @@ import { codeHashOf } from './code-hash.js';
 import { CommittedTree } from './committed-tree.js';
 import type { Step } from './contract.js';
 import { fit } from './fit.js';
-import { applyMigration, type Migrate } from './migrate.js';
+import { applyMigration, type Migrate, type Versioned } from './migrate.js';
 import { checkEvent, misfit } from './refusals.js';
 import { readTree, type SavedTree } from './saved.js';
 import { hash } from './states.js';
@@ -64,7 +64,12 @@ export class Definition {
   }
 
   /** Has no side effects. Throws `SNAPSHOT_MISFIT` if the machine cannot carry on from `saved`. */
-  restore(saved: string, savedVersion: number, port: Pick<EffectPort, 'submit'>): Tree {
+  restore(
+    saved: string,
+    savedVersion: number,
+    port: Pick<EffectPort, 'submit'>,
+    previous?: Versioned | null,
+  ): Tree {
     if (savedVersion > this.#version) {
       throw misfit(
         this.#program.name,
@@ -73,14 +78,18 @@ export class Definition {
       );
     }
     const tree = readTree(saved);
-    const valuesBefore = savedVersion < this.#version ? valuesOf(tree) : undefined;
-    const committed = new CommittedTree(this.#program, () => this.#upgrade(tree, savedVersion));
-    return Tree.restore(committed, fit(committed, valuesBefore), port);
+    const migration = this.#upgrade(tree, savedVersion, previous);
+    const committed = new CommittedTree(this.#program, () => tree);
+    return Tree.restore(committed, fit(committed, migration), port);
   }
 
   /** A snapshot that does not fit still shows its value and context, and `can` do nothing. */
-  view(saved: string, savedVersion: number): Committed {
-    const read = () => this.#upgrade(readTree(saved), savedVersion);
+  view(saved: string, savedVersion: number, previous?: Versioned | null): Committed {
+    const read = () => {
+      const tree = readTree(saved);
+      this.#upgrade(tree, savedVersion, previous);
+      return tree;
+    };
     return new View(new CommittedTree(this.#program, read));
   }
 
@@ -95,13 +104,10 @@ export class Definition {
     return event;
   }
 
-  #upgrade(tree: SavedTree, savedVersion: number): SavedTree {
-    if (this.#migrate && savedVersion < this.#version) {
-      applyMigration(new CommittedTree(this.#program, () => tree), this.#migrate, savedVersion);
-    }
-    return tree;
+  /** Undefined if the tree has this version already. */
+  #upgrade(tree: SavedTree, savedVersion: number, previous?: Versioned | null) {
+    if (savedVersion >= this.#version) return undefined;
+    const committed = new CommittedTree(this.#program, () => tree);
+    return applyMigration(committed, this.#migrate, savedVersion, previous);
   }
 }
-
-const valuesOf = ({ members }: SavedTree) =>
-  new Map([...members].map(([n, { value }]) => [n, value as StateValue]));

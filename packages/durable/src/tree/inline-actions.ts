@@ -12,6 +12,12 @@ interface Entry {
 
 const count = (prints: string[], print: string) => prints.filter((it) => it === print).length;
 
+/** XState's own event types end in the id of a state or an invoke, which a rename changes. */
+function splitPlace(place: string): { state: string; part: string } {
+  const [, state, part] = /^(.*?)\/(entry|exit|initial|after|always|on .*)$/s.exec(place)!;
+  return { state: state!, part: part!.replace(/^(on xstate\.(?:snapshot|\w+\.\w+))\..*/s, '$1') };
+}
+
 /** Gives the inline actions of one machine names that can be stored, and finds them again. */
 export class InlineActions {
   readonly #places = new Map<string, Entry[]>();
@@ -42,6 +48,17 @@ export class InlineActions {
 
   idOf(action: ActionFunction): InlineAction | undefined {
     return this.#entries.get(action)?.id;
+  }
+
+  /** The actions that stand as `old` did, but in another state. `before` and `now` are those states. */
+  twinsOf(old: InlineAction): { id: InlineAction; before: string; now: string }[] {
+    const { state: before, part } = splitPlace(old.place);
+    return [...this.#places].flatMap(([place, entries]) => {
+      const { state: now, part: partNow } = splitPlace(place);
+      const id = entries[old.index]?.id;
+      const isTwin = id && partNow === part && id.prints.join() === old.prints.join();
+      return isTwin && now !== before ? [{ id, before, now }] : [];
+    });
   }
 
   /** The action that `old` has become, unless it is gone or there is doubt about which it is. */

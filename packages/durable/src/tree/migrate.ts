@@ -3,7 +3,7 @@ import type { MachineContext, StateValue } from 'xstate';
 import { atOnce, messageOf, quote, ServerConnError } from '#protocol';
 import type { CommittedTree } from './committed-tree.js';
 import { OutsideRefs } from './outside-refs.js';
-import type { SavedMember, SavedTree } from './saved.js';
+import { readTree, type SavedMember, type SavedTree } from './saved.js';
 
 /** A machine's state as an earlier version stored it. */
 interface Stored {
@@ -13,19 +13,48 @@ interface Stored {
   children?: Record<string, Stored>;
 }
 
+/** The root's state from before the actor's last migration. */
+interface Previous {
+  version: number;
+  value: StateValue;
+  context: MachineContext;
+}
+
 /** The state to carry on from. */
 interface Migrated {
   value: StateValue;
   context: unknown;
+  /** The states that it is moved to start their invokes and timers afresh. */
+  reenter?: boolean | undefined;
   /** A child that is left out stays as it is. `null` stops one; if invoked, it starts afresh. */
   children?: Record<string, Migrated | null>;
 }
 
-export type Migrate = (stored: Stored, fromVersion: number) => Migrated;
+export type Migrate = (stored: Stored & { previous?: Previous }, fromVersion: number) => Migrated;
+
+/** A tree's text, with the version of the machine that stored it. */
+export interface Versioned {
+  snapshot: string;
+  machineVersion: number;
+}
+
+/** What `fit` needs to know of a rise in version. Machines go by their numbers. */
+export interface Migration {
+  valuesBefore: Map<number, StateValue | undefined>;
+  reentered: Set<number>;
+}
 
 /** Rewrites `tree.saved` in place. */
-export function applyMigration(tree: CommittedTree, migrate: Migrate, fromVersion: number): void {
+export function applyMigration(
+  tree: CommittedTree,
+  migrate: Migrate | undefined,
+  fromVersion: number,
+  previous: Versioned | null | undefined,
+): Migration {
   const { saved, program } = tree;
+  const valuesBefore = new Map([...saved.members].map(([n, { value }]) => [n, value]));
+  const migration: Migration = { valuesBefore, reentered: new Set() };
+  if (!migrate) return migration;
   const refs = new OutsideRefs({ life: saved.life, latest: () => tree });
   const running = (parent: SavedMember) =>
     [...saved.members.values()].filter((it) => it.parent === parent.n && !it.status);
@@ -41,11 +70,26 @@ export function applyMigration(tree: CommittedTree, migrate: Migrate, fromVersio
     };
   }
 
+  function readPrevious({ snapshot, machineVersion }: Versioned): Previous {
+    const { root } = readTree(snapshot);
+    let context: MachineContext | undefined;
+    return {
+      version: machineVersion,
+      value: root.value!,
+      // Decoded only if it is read, since it may need a codec that has long been removed.
+      get context() {
+        return (context ??= refs.decode(root.context!) as MachineContext);
+      },
+    };
+  }
+
   function write(member: SavedMember, migrated: Migrated | undefined): void {
-    const { value, context, children = {} } = migrated ?? {};
+    const { value, context, reenter = false, children = {} } = migrated ?? {};
     if (!value || !['string', 'object'].includes(typeof value) || Object(context) !== context) {
       throw new Error('it must return { value, context }');
     }
+    if (typeof reenter !== 'boolean') throw new Error('`reenter` must be true or false');
+    if (reenter) migration.reentered.add(member.n);
     if (!isDeepStrictEqual(value, member.value)) member.irregular = undefined;
     member.value = value;
     member.context = refs.encode(context, 'the migrated context');
@@ -59,8 +103,10 @@ export function applyMigration(tree: CommittedTree, migrate: Migrate, fromVersio
   }
 
   try {
-    const migrated = migrate(read(saved.root), fromVersion);
+    const stored = { ...read(saved.root), ...(previous && { previous: readPrevious(previous) }) };
+    const migrated = migrate(stored, fromVersion);
     write(saved.root, atOnce('it must return { value, context }, so it', migrated));
+    return migration;
   } catch (cause) {
     throw new ServerConnError(
       'SNAPSHOT_MISFIT',

@@ -5,7 +5,7 @@ import type { Interior, Member } from './interior.js';
 import { activeStates, isRunning, type AnySnapshot, type Ref } from './internals.js';
 import { writeTree, type SavedMember, type SavedState } from './saved.js';
 import { dataOf } from './snapshots.js';
-import { areRegular } from './states.js';
+import { areRegular, isFinal } from './states.js';
 
 /** Also forgets the members that have ended and that nothing refers to any more. */
 export function saveTree(tree: Interior): string {
@@ -81,6 +81,7 @@ function addRunningState(
   if (!areRegular(states)) state.irregular = true;
   const isShuffled = states.some((it, index) => index > 0 && it.order < states[index - 1]!.order);
   if (isShuffled || state.irregular) state.order = pathsOf(states);
+  if (states.some(isFinal)) state.finals = pathsOf(states.filter(isFinal));
   for (const [id, remembered] of Object.entries<AnyStateNode[]>(snapshot.historyValue)) {
     const path = chart.paths.get(chart.byId.get(id)!)!;
     (state.history ??= {})[path] = pathsOf(remembered);

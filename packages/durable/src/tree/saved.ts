@@ -64,6 +64,8 @@ export interface SavedState {
   order?: string[];
   /** `order` is not what `value` implies, as XState can leave it after a history transition. */
   irregular?: true;
+  /** The active states that are final, so that one that is renamed is not entered again. */
+  finals?: string[];
   history?: Record<string, string[]>;
   children?: Record<string, number>;
   afters?: SavedAfter[];

@@ -12,6 +12,10 @@ export const statesUnder = (state: AnyStateNode): AnyStateNode[] => [
   ...childrenOf(state).flatMap(statesUnder),
 ];
 
+/** A final state that ends its parent. */
+export const isFinal = (state: AnyStateNode) =>
+  state.type === 'final' && state.parent?.type === 'compound';
+
 export const transitionsOf = (state: AnyStateNode): AnyTransitionDefinition[] => [
   ...[...state.transitions.values()].flat(),
   ...(state.always ?? []),

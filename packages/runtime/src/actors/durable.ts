@@ -16,6 +16,8 @@ type ContextOf<T extends AnyStateMachine> = SnapshotFrom<T>['context'];
 export interface StoredChild<Dropped = never> {
   value: StateValue;
   context: Record<string, unknown>;
+  /** In what `migrate` returns, as for the root. */
+  reenter?: boolean | undefined;
   children?: Record<string, StoredChild<Dropped> | Dropped>;
 }
 
@@ -32,11 +34,19 @@ export interface DurableOptions<T extends AnyStateMachine> {
       context: ContextOf<T> & Record<string, unknown>;
       /** Its running child machines by id, if it has any. */
       children?: Record<string, StoredChild>;
+      /** The actor as it was before its last migration, if it has had one. */
+      previous?: {
+        version: number;
+        value: StateValue;
+        readonly context: ContextOf<T> & Record<string, unknown>;
+      };
     },
     fromVersion: number,
   ) => {
     value: StateValue;
     context: ContextOf<T>;
+    /** The states that it is moved to start their invokes and timers afresh. By default they carry over. */
+    reenter?: boolean | undefined;
     /** A child that is left out stays as it is. `null` stops one; if invoked, it starts afresh. */
     children?: Record<string, StoredChild<null> | null> | undefined;
   };

@@ -52,9 +52,7 @@ export class Handle implements ActorHandle<AnyStateMachine> {
     const { row } = await this.#target.wait(options, () =>
       this.#target.context.store.readActor(this.#target.address),
     );
-    return row?.snapshot
-      ? this.#target.view({ snapshot: row.snapshot, machineVersion: row.machineVersion })
-      : undefined;
+    return row?.snapshot ? this.#target.view({ ...row, snapshot: row.snapshot }) : undefined;
   }
 
   async history(options?: Abortable): Promise<HistoryEntry[]> {

@@ -1,6 +1,6 @@
 import type { ActorAddress, ActorType, Host, SavedSnapshot } from '#durable';
 import { checkName } from '#protocol';
-import type { Store } from '#store';
+import type { ActorRow, Store } from '#store';
 import type { AnyStateMachine } from 'xstate';
 import type { InboxGauge } from '../mail/inbox-gauge.js';
 import { bounded } from '../waiting.js';
@@ -37,7 +37,11 @@ export class Target {
     return bounded(store.clock, options, work, this);
   }
 
-  view({ snapshot, machineVersion }: SavedSnapshot): Snapshot {
-    return this.context.type.definition.view(snapshot, machineVersion) as Snapshot;
+  view({
+    snapshot,
+    machineVersion,
+    previous,
+  }: SavedSnapshot & Pick<ActorRow, 'previous'>): Snapshot {
+    return this.context.type.definition.view(snapshot, machineVersion, previous) as Snapshot;
   }
 }

@@ -34,7 +34,7 @@ export async function waitFor(
     const { row } = await store.readActor(target.address);
     for (const saved of early!.splice(0)) consider(saved);
     early = undefined;
-    if (row?.snapshot) consider({ snapshot: row.snapshot, machineVersion: row.machineVersion });
+    if (row?.snapshot) consider({ ...row, snapshot: row.snapshot });
     if (row?.status === 'retired') finished(row.state);
   };
   const watching = watch(target, {

@@ -105,6 +105,7 @@ export async function deleteActor(
       values (${actor}, ${key}, ${shardOf(key)}, ${firstVersion(now)}, 'absent', ${now})
       on conflict (actor, key) do update set version = a.version + 1, status = 'absent', hold = null,
         error = null, fault = null, failures = 0, retry_at = null, machine_version = 0, snapshot = null,
+        previous_snapshot = null, previous_version = null,
         state = null, paths = null, tags = null, wake_at = ${now}, busy = false
       returning 1
     ), voided as (

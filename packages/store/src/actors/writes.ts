@@ -14,7 +14,7 @@ export interface ActorAddress {
 
 /** `fault`, `paths` and `tags` are JSON. The last two and `state` stay as they are where null. */
 export type ActorWrite = ActorAddress &
-  Omit<ActorRow, 'fault'> & {
+  Omit<ActorRow, 'fault' | 'previous'> & {
     fault: string | null;
     shard: number;
     paths: string | null;
@@ -63,6 +63,11 @@ export const newActors = part<ActorWrite>({
   stale: (at) => sql`exists (select from ${at('actors')} t where ${sameActor} offset 0)`,
 });
 
+/** A write that migrates an actor keeps what it replaces, for as long as the actor has a snapshot. */
+const previous = (column: string, replaced: string) =>
+  sql.raw(`${column} = case when u.snapshot is null then null
+    when u."machineVersion" = t.machine_version then t.${column} else t.${replaced} end`);
+
 /** Each write names its new version, and holds only if the row has the one before. */
 export const changedActors = part<ActorWrite>({
   columns,
@@ -70,6 +75,7 @@ export const changedActors = part<ActorWrite>({
     update ${at('actors')} t set version = u.version, status = u.status, hold = u.hold,
       error = u.error, fault = u.fault::jsonb, failures = u.failures, retry_at = u."retryAt",
       machine_version = u."machineVersion", snapshot = u.snapshot,
+      ${previous('previous_snapshot', 'snapshot')}, ${previous('previous_version', 'machine_version')},
       ledger = u.ledger, state = coalesce(u.state, t.state),
       paths = coalesce(u.paths::jsonb, t.paths), tags = coalesce(u.tags::jsonb, t.tags),
       wake_at = u."wakeAt", busy = u.busy, history_length = u."historyLength",

@@ -88,6 +88,9 @@ export interface RuntimeTables {
     retry_at: number | null;
     machine_version: number;
     snapshot: string | null;
+    /** The snapshot, and its `machine_version`, from before that last rose. */
+    previous_snapshot: string | null;
+    previous_version: number | null;
     /** Open requests and watching processes. */
     ledger: string | null;
     state: string | null;

@@ -34,6 +34,10 @@ const handlerFaults = `
   create index inbox_failing on inbox (queue, key, seq) where failure is not null;
   create index inbox_retry on inbox (queue, retry_at) where retry_at is not null;`;
 
+/** Apart from the snapshot, so that later commits do not write it again. */
+const previousSnapshots = `
+  alter table actors add previous_snapshot text, add previous_version integer;`;
+
 const suspects = `
   alter table members add evicted_at bigint, add ending text;
   create table suspects (
@@ -76,6 +80,7 @@ export const secondMigration = [
   lockTables,
   actorFaults,
   handlerFaults,
+  previousSnapshots,
   suspects,
   shutOutOldHosts,
   outrankOldHosts,
