@@ -11,9 +11,18 @@ import {
 import { CounterService } from '../gen/counter/v1/counter_pb.js';
 import { HelloService } from '../gen/hellotest/v1/hello_pb.js';
 
-export const { add } = CounterService.method;
+export const { add, echo } = CounterService.method;
 const { addAndGet } = CounterService.method;
-export const { sayHello } = HelloService.method;
+export const { sayHello, sayGoodbye } = HelloService.method;
+
+export const actorKeys = ['a', 'b', 'c'];
+/** Its events go straight to the server's actor. */
+export const directKey = 'direct';
+/** Its events go to the server's event handler. */
+export const handledKey = 'handled';
+/** No trouble is this actor's own. */
+export const bystanderKey = 'bystander';
+export const killerKey = 'killer';
 
 /** Long enough that no storm outlasts it. */
 export const patienceMs = 590_000;
@@ -21,12 +30,21 @@ export const patienceMs = 590_000;
 const append = (list, item) => assign({ [list]: (args) => [...args.context[list], item(args)] });
 const eventNumber = ({ event }) => event.n;
 
-/** The two sides' machines and routes. Whatever escapes from them is told to `witness`. */
-export function application(clock, witness) {
+/**
+ * The two sides' machines and routes. Whatever escapes from them is told to `witness`. Each piece of
+ * their code calls `meet`, through which troubles slow it, fail it or end its process.
+ */
+export function application(clock, witness, meet) {
+  function perform(place, fact) {
+    witness('attempt', { ...fact, place });
+    meet(place, fact);
+    witness(place, fact);
+  }
+
   const errand = setup({
     actors: {
       work: fromPromise(async ({ input, self }) =>
-        witness('invoke', { ...input, ...deliveryOf(self) }),
+        perform('invoke', { ...input, ...deliveryOf(self) }),
       ),
       ask: fromRpc(addAndGet, { timeoutMs: patienceMs }),
     },
@@ -37,7 +55,15 @@ export function application(clock, witness) {
     states: {
       napping: {
         entry: assign({ sleptAt: () => clock.now() }),
-        after: { nap: { target: 'working', actions: assign({ wokeAt: () => clock.now() }) } },
+        after: {
+          nap: {
+            target: 'working',
+            actions: assign(({ context }) => {
+              meet('timer', context);
+              return { wokeAt: clock.now() };
+            }),
+          },
+        },
       },
       working: {
         invoke: {
@@ -64,14 +90,15 @@ export function application(clock, witness) {
   const source = setup({
     actors: { errand },
     actions: {
-      note: ({ context, event }) =>
-        witness('action', { key: context.key, n: event.n, position: context.seen.length }),
+      note: ({ context: { key, seen }, event: { n }, self }) =>
+        perform('action', { key, n, position: seen.length, ...deliveryOf(self) }),
     },
   }).createMachine({
     context: ({ input }) => ({ key: input.key, seen: [], errands: [] }),
     on: {
       add: {
         actions: [
+          assign({ stamp: ({ context: { key }, event: { n } }) => meet('step', { key, n }) }),
           append('seen', eventNumber),
           sendToServer(add, ({ context, event }) => ({ key: context.key, n: event.n })),
           'note',
@@ -98,6 +125,7 @@ export function application(clock, witness) {
     on: {
       Add: {
         actions: [
+          assign({ stamp: ({ event }) => meet('sink', event.message) }),
           append('seen', ({ event }) => event.message.n),
           sendToActor(
             'mirror',
@@ -124,7 +152,7 @@ export function application(clock, witness) {
   });
 
   const greet = async ({ name }) => {
-    witness('handler', { name });
+    witness('greeting', { name });
     await new Promise((resolve) => clock.setTimeout(resolve, name.length * 20));
     return { greeting: `Hello, ${name}` };
   };
@@ -138,6 +166,15 @@ export function application(clock, witness) {
           route(method, { actor: 'sink', key: ({ key }) => key }),
         ),
         handle(sayHello, greet),
+        // A route of its own, since an event that is held keeps those behind it waiting.
+        handle(echo, (_, { idempotencyKey }) => {
+          perform('echo', { key: killerKey, n: 0, idempotencyKey });
+          return {};
+        }),
+        handle(sayGoodbye, ({ name }, { idempotencyKey }) => {
+          perform('handler', { key: handledKey, n: Number(name), idempotencyKey });
+          return {};
+        }),
       ],
     },
   };

@@ -6,11 +6,26 @@ import { below, chance, weighted } from './random.js';
 const unavailable = () => Object.assign(new Error('simulated network fault'), { code: 14 });
 const never = new Promise(() => {});
 
+/** How long after a fault a process may still learn that it was taken for dead. */
+const aftermathMs = 10_000;
+/** A process that misses the news of another's arrival keeps the slow heartbeat of one that is alone. */
+const loneHeartbeatMs = 30_000;
+
+export const isCommit = ({ text }) => /^\s*with writer as/.test(text);
+
 /** One process's clock, database and network, each of which fails at random while `world.stormy`. */
 export class FaultyProcess {
   dead = false;
+  /** It is inside code that never returns, so whatever it seems to do next does not happen. */
+  hung = false;
   timers = new Set();
+  /** For each round of the event loop, what each piece of slow code in it took. */
+  computed = new Map();
   #frozen;
+  #thawsAt = 0;
+  /** Slow code moves this process's clock ahead. It hears nothing until the world has caught up. */
+  #busyUntil = 0;
+  #disturbedUntil = 0;
   #sessions = new Set();
   #cutters = new Set();
 
@@ -19,7 +34,7 @@ export class FaultyProcess {
     this.name = name;
     const { clock, database } = world.stage;
     this.clock = {
-      now: () => clock.now(),
+      now: () => Math.max(clock.now(), this.#busyUntil),
       setTimeout: (callback, delayMs) => {
         const timer = clock.setTimeout(
           () => this.#whenAwake(() => this.timers.delete(timer) && callback()),
@@ -42,13 +57,45 @@ export class FaultyProcess {
     return this.#frozen !== undefined;
   }
 
-  freeze() {
-    this.#frozen ??= deferred();
+  /** Whether it has lately met a fault for which others might take it for dead. */
+  get wasDisturbed() {
+    return this.world.now() < this.#disturbedUntil;
   }
 
+  disturb(forMs = 0) {
+    this.#disturbedUntil = Math.max(this.#disturbedUntil, this.clock.now() + forMs + aftermathMs);
+  }
+
+  freeze(ms) {
+    this.disturb(ms);
+    this.#freezeUntil(this.world.now() + ms);
+  }
+
+  /** Runs slow code, which is no excuse for losing a lease. */
+  compute(ms) {
+    const { round } = this.world;
+    this.computed.set(round, [...(this.computed.get(round) ?? []), ms]);
+    this.#freezeUntil((this.#busyUntil = this.clock.now() + ms));
+  }
+
+  /** Runs code that is too slow for any lease. */
+  block(ms) {
+    this.disturb(ms);
+    this.#freezeUntil((this.#busyUntil = this.clock.now() + ms));
+  }
+
+  /** Runs code that never returns, until a liveness probe has the process killed. */
+  hang(ms) {
+    this.hung = true;
+    this.freeze(2 * ms);
+    this.world.stage.clock.setTimeout(() => this.onDeath(), ms);
+  }
+
+  /** Ends a freeze early. Code that is running takes its time all the same. */
   thaw() {
-    this.#frozen?.resolve();
-    this.#frozen = undefined;
+    if (this.hung) return;
+    this.#thawsAt = this.#busyUntil;
+    this.#wakeIfDue();
   }
 
   cutLinks() {
@@ -56,6 +103,7 @@ export class FaultyProcess {
   }
 
   cutSessions() {
+    this.disturb();
     for (const session of this.#sessions) void session.close();
   }
 
@@ -63,7 +111,20 @@ export class FaultyProcess {
     this.dead = true;
     this.cutSessions();
     this.cutLinks();
-    this.thaw();
+    this.#thawsAt = 0;
+    this.#wakeIfDue();
+  }
+
+  #freezeUntil(time) {
+    this.#frozen ??= deferred();
+    this.#thawsAt = Math.max(this.#thawsAt, time);
+    this.world.stage.clock.setTimeout(() => this.#wakeIfDue(), time - this.world.now());
+  }
+
+  #wakeIfDue() {
+    if (this.world.now() < this.#thawsAt) return;
+    this.#frozen?.resolve();
+    this.#frozen = undefined;
   }
 
   #whenAwake(work) {
@@ -93,14 +154,21 @@ export class FaultyProcess {
       'lands later': late,
       'dies mid-query': 0.5,
     });
+    if (fault) this.disturb();
     if (fault === 'query late') await this.#lag();
     await this.#frozen?.promise;
     if (this.dead) throw connectionLost();
     if (fault === 'deadlock')
       throw Object.assign(new Error('deadlock detected'), { code: '40P01' });
+    const refusal = this.world.refusal(statement, this);
+    if (refusal) {
+      if (refusal.afterMs) await sleep(this.world.stage.clock, refusal.afterMs);
+      await this.#frozen?.promise;
+      throw Object.assign(new Error(refusal.message), { code: refusal.code });
+    }
     const sent = this.world.mutateStatement(statement);
     // A commit may get past the end of its connection. Only the fence can stop it then.
-    if (fault === 'lands later' && /^\s*with writer as/.test(sent.text)) {
+    if (fault === 'lands later' && isCommit(sent)) {
       void this.#lag().then(() => this.world.stage.database.query(sent).catch(() => {}));
     }
     const unsent = fault === 'query lost' || fault === 'lands later';
@@ -128,8 +196,9 @@ export class FaultyProcess {
       query: (statement) => this.#query(session, statement, session),
       listen: (channel, listener) =>
         session.listen(channel, (payload) => {
-          if (!this.#fault(this.world.rates.hints, { 'hint lost': 1 }))
-            this.#whenAwake(() => listener(payload));
+          if (this.#fault(this.world.rates.hints, { 'hint lost': 1 }))
+            this.disturb(loneHeartbeatMs);
+          else this.#whenAwake(() => listener(payload));
         }),
     };
   }

@@ -1,4 +1,11 @@
 import assert from 'node:assert/strict';
+import { EffectRunner } from '../../packages/durable/dist/effects/runner.js';
+import { Turn } from '../../packages/durable/dist/host/turn.js';
+import { Strikes } from '../../packages/store/dist/commit/blame.js';
+import { Suspects } from '../../packages/store/dist/suspects/suspects.js';
+import { Probation } from '../../packages/store/dist/suspects/probation.js';
+import { Stalls } from '../../packages/store/dist/work/stalls.js';
+import { TimeSlices } from '../../packages/store/dist/work/time-slices.js';
 import { StoredIntake } from '../../packages/runtime/dist/mail/stored-intake.js';
 
 /** Rewrites statements, and insists that there was something to rewrite. */
@@ -14,11 +21,15 @@ function rewriting(pattern, replacement) {
   };
 }
 
-/** Each takes one protection out of the product, to show that the checks would notice. Its `rates` make the faults that need it commoner. */
+/**
+ * Each takes one protection out of the product, to show that the checks would notice: any, or the one
+ * that `breaks` names. Its `rates` make the faults that need it commoner, and `with` gives every seed a trouble.
+ */
 export const mutations = {
   'version-check': () => ({
     ...rewriting(/t\.version = u\.version - 1/g, 'true'),
     rates: { hints: 0.8 },
+    breaks: 'a paused actor',
   }),
   receipts: () => rewriting(/(insert into \S+"receipts" select .*? n_\))/gs, '$1 where false'),
   fence: () =>
@@ -30,5 +41,56 @@ export const mutations = {
       accept.apply(this, batch).catch(() => {});
     };
     return { rates: { database: 0.15 } };
+  },
+  'time-slices'() {
+    TimeSlices.prototype.run = (work) => work();
+    return { with: { backlog: {} }, breaks: 'holds the event loop' };
+  },
+  'turn-budget'() {
+    // A turn that is always just beginning never runs out of time.
+    // oxlint-disable-next-line typescript/unbound-method
+    const { take } = Turn.prototype;
+    Turn.prototype.take = function (input) {
+      take.call(this, input);
+      this.draft.now = this.draft.type.environment.store.clock.now();
+    };
+    return { with: { backlog: { costMs: 1000 } }, breaks: 'nobody is evicted' };
+  },
+  retries: () => ({
+    ...rewriting(/retry_at <= /g, 'false and retry_at <= '),
+    with: { outage: {} },
+    breaks: 'the work finishes',
+  }),
+  suspects() {
+    Suspects.prototype.probation = () => undefined;
+    return { with: { killer: {} }, breaks: 'within five deaths' };
+  },
+  'benefit-of-doubt'() {
+    // Whatever ran beside one death is held for it.
+    Object.defineProperty(Probation.prototype, 'culprit', {
+      get() {
+        return this.deaths > 0 ? { kind: 'snapshot' } : undefined;
+      },
+    });
+    return { with: { killer: {} }, breaks: 'nothing else is ever held' };
+  },
+  'stable-keys'() {
+    // oxlint-disable-next-line typescript/unbound-method
+    const { run } = EffectRunner.prototype;
+    EffectRunner.prototype.run = function (effects) {
+      run.call(
+        this,
+        effects.map((effect) => ({ ...effect, key: `${Math.random()}` })),
+      );
+    };
+    return { with: { outage: {} }, breaks: 'under one key' };
+  },
+  isolation() {
+    Strikes.prototype.add = () => false;
+    return { with: { 'refused-step': {} }, breaks: 'its neighbours' };
+  },
+  readiness() {
+    Object.defineProperty(Stalls.prototype, 'cause', { get: () => undefined });
+    return { with: { 'full-disk': {} }, breaks: 'not ready' };
   },
 };

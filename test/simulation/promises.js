@@ -1,11 +1,15 @@
 import assert from 'node:assert/strict';
+import { killerKey } from './application.js';
 
 // One check for each promise of docs/guarantees.md. `history` is what was sent, acknowledged and
 // witnessed; `stored` is each key's contexts at the end. Equal payloads carry the number zero.
 
 const numbered = (list) => list.filter((n) => n !== 0);
+const checked = (facts) => facts.filter(({ key }) => key !== killerKey);
 const each = (stored, check) =>
   Object.entries(stored).forEach(([key, actors]) => check(actors, key));
+
+const nameOf = (place, { key, n, position = n }) => `the ${place} ${position} of ${key}`;
 
 /** The sends for a key, with the list that they end up in. Direct ones go straight to the server. */
 const eachStream = ({ sends }, stored, check) =>
@@ -29,6 +33,11 @@ export const promises = {
       }
       for (const { n, resolvedAt } of sends)
         assert(resolvedAt === undefined || seen.includes(n), `${key} lost ${n}`);
+      for (const { n, refused, repeat } of sends)
+        assert(
+          !refused || repeat || n === 0 || !seen.includes(n),
+          `${key} applied ${n}, though its sender was told ${refused}`,
+        );
     });
   },
 
@@ -52,7 +61,7 @@ export const promises = {
     each(stored, ({ source, sink, mirror }, key) => {
       if (source)
         assert.deepEqual(sink.seen, source.seen, `the server's ${key} differs from the client's`);
-      assert.deepEqual(mirror.seen, sink.seen, `the mirror of ${key} differs`);
+      if (mirror) assert.deepEqual(mirror.seen, sink.seen, `the mirror of ${key} differs`);
     });
   },
 
@@ -67,12 +76,12 @@ export const promises = {
   },
 
   'nothing escapes from a step that did not commit'({ witnessed }, stored) {
-    for (const { key, n, position } of [...witnessed.action, ...witnessed.emitted]) {
+    for (const { key, n, position } of checked([...witnessed.action, ...witnessed.emitted])) {
       assert.equal(stored[key].source.seen[position - 1], n, `${key} showed ${n} at ${position}`);
     }
     for (const { key, seen } of witnessed.snapshot)
       assert.deepEqual(stored[key].source.seen.slice(0, seen.length), seen);
-    for (const { key, n } of witnessed.invoke) assert(stored[key].source.seen.includes(n));
+    for (const { key, n } of checked(witnessed.invoke)) assert(stored[key].source.seen.includes(n));
   },
 
   'a paused actor takes no step'({ pauses }) {
@@ -113,32 +122,89 @@ export const promises = {
         source?.seen.map((_, index) => index + 1) ?? [],
         `the actions of ${key}`,
       );
-      for (const { n } of source?.errands ?? []) {
-        assert.equal(
-          new Set(
-            witnessed.invoke
-              .filter((invoke) => invoke.n === n)
-              .map(({ idempotencyKey }) => idempotencyKey),
-          ).size,
-          1,
+      for (const { n } of source?.errands ?? [])
+        assert(
+          witnessed.invoke.some((invoke) => invoke.n === n),
+          `the invoke of ${n} never ran`,
         );
-      }
     });
+    const keys = new Map();
+    for (const { idempotencyKey, ...attempt } of witnessed.attempt) {
+      const effect = nameOf(attempt.place, attempt);
+      assert.equal(keys.get(effect) ?? idempotencyKey, idempotencyKey, `${effect} changed its key`);
+      keys.set(effect, idempotencyKey);
+    }
+    assert.equal(new Set(keys.values()).size, keys.size, 'two effects shared a key');
+  },
+
+  'an effect that has succeeded runs again only after losing its process'({ witnessed }) {
+    for (const place of ['action', 'invoke', 'handler']) {
+      const ranIn = new Map();
+      for (const run of witnessed[place]) {
+        const effect = nameOf(place, run);
+        const earlier = ranIn.get(effect);
+        assert(!earlier || earlier.dead || earlier.evicted, `${effect} ran twice`);
+        ranIn.set(effect, run.process);
+      }
+    }
   },
 
   'calls are answered, and a handler runs again only after losing its process'({
     calls,
     witnessed,
   }) {
-    for (const { name, process, greeting } of calls) {
+    for (const { name, process, greeting, failure } of calls) {
       assert(
-        greeting === `Hello, ${name}` || (greeting === undefined && process.dead),
-        `the call ${name} ended with ${greeting}`,
+        greeting
+          ? greeting === `Hello, ${name}`
+          : process.dead && (!failure || failure === process.startError),
+        `the call ${name} ended with ${greeting ?? failure}`,
       );
-      const runs = witnessed.handler.filter((run) => run.name === name);
+      const runs = witnessed.greeting.filter((run) => run.name === name);
       for (const run of runs.slice(0, -1))
         assert(run.process.dead || run.process.evicted, `${name} ran twice`);
     }
+  },
+
+  'slow code holds the event loop for at most 50 ms beyond one step'({ processes }) {
+    for (const { name, computed } of processes) {
+      for (const times of computed.values()) {
+        const beyondMs = times.reduce((sum, ms) => sum + ms) - Math.max(...times);
+        assert(beyondMs <= 50, `${name} did not yield between ${times.join(', ')} ms`);
+      }
+    }
+  },
+
+  'nobody is evicted for being busy'({ witnessed }) {
+    for (const { process, excused } of witnessed.eviction)
+      assert(excused, `${process.name} was evicted, though nothing had cut it off`);
+  },
+
+  'what kills its process is held and named within five deaths'({ killer, held }) {
+    if (!killer) return;
+    const { actor, named, deaths, mayFinish } = killer;
+    assert(deaths <= 5, `it caused ${deaths} deaths`);
+    const row = held.find((row) => row.actor === actor && row.key === killerKey);
+    assert(row ? row.error.includes(named) : mayFinish, `${named} is not named: ${row?.error}`);
+  },
+
+  'nothing else is ever held'({ killer, held, witnessed }) {
+    for (const { actor, key } of [...witnessed.held, ...held])
+      assert(actor === killer?.actor && key === killerKey, `${actor} ${key} was held`);
+  },
+
+  "one actor's trouble does not stop its neighbours"({ probes }) {
+    for (const { process, tookMs } of probes)
+      assert(tookMs <= 5000, `${process.name} waited ${tookMs} ms for a bystander`);
+  },
+
+  'a process is not ready while nothing can be committed, and says why'({ whileFull, atEnd }) {
+    for (const { process, ready, problems, calm } of whileFull) {
+      assert(!ready, `${process.name} was ready`);
+      // The storm's own errors may have come since.
+      if (calm) assert.match(problems.join(), /No space left/);
+    }
+    for (const { ready, problems } of atEnd) assert(ready, `at the end: ${problems.join(' ')}`);
   },
 
   'the host process is neither crashed nor kept alive'({ uncaught, timersLeft }) {

@@ -15,6 +15,12 @@ export const below = (limit) => Math.floor(next() * limit);
 export const chance = (probability) => next() < probability;
 export const oneOf = (items) => items[below(items.length)];
 
+/** At least one. */
+export function someOf(items) {
+  const sure = oneOf(items);
+  return items.filter((item) => item === sure || chance(0.3));
+}
+
 export function weighted(weights) {
   let rest = next() * Object.values(weights).reduce((sum, weight) => sum + weight);
   return Object.keys(weights).find((name) => (rest -= weights[name]) < 0);

@@ -9,6 +9,8 @@ const { values: flags } = parseArgs({
     seed: { type: 'string', default: '1' },
     seeds: { type: 'string', default: '1' },
     trace: { type: 'boolean' },
+    /** Gives every seed this trouble. */
+    with: { type: 'string', multiple: true, default: [] },
     /** Takes a protection out, and stops at the first seed that notices. */
     without: { type: 'string' },
   },
@@ -23,22 +25,24 @@ const tables = await stage.database.query({
   values: [schemas],
 });
 const mutation = flags.without && mutations[flags.without]();
+const options = { with: Object.fromEntries(flags.with.map((name) => [name, {}])), ...mutation };
+const sameFlags = ['with', 'without']
+  .flatMap((name) => [flags[name] ?? []].flat().map((value) => ` --${name} ${value}`))
+  .join('');
 
 let [passed, failed] = [0, 0];
-for (
-  let seed = Number(flags.seed);
-  passed + failed < Number(flags.seeds) && !(mutation && failed);
-  seed++
-) {
+let noticed = false;
+for (let seed = Number(flags.seed); passed + failed < Number(flags.seeds) && !noticed; seed++) {
   await stage.database.script(tables.map(({ name }) => `delete from ${name};`).join(''));
-  const { broken, trace } = await simulate(stage, seed, mutation);
+  const { broken, trace } = await simulate(stage, seed, options);
   if (flags.trace) console.log(trace.join('\n'));
   for (const { promise, message } of broken)
     console.log(`Seed ${seed} breaks "${promise}": ${message}`);
   if (broken.length > 0)
-    console.log(`Reproduce it with: npm run simulate -- --seed ${seed} --trace`);
+    console.log(`Reproduce it with: npm run simulate -- --seed ${seed} --trace${sameFlags}`);
   if (broken.length > 0) failed++;
   else passed++;
+  noticed = mutation && broken.some(({ promise }) => promise.includes(mutation.breaks ?? ''));
 }
 await engine.close();
 console.log(`seeds: ${passed} passed, ${failed} failed`);

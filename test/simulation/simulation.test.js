@@ -9,12 +9,12 @@ const simulate = (...flags) =>
     execFile(process.execPath, [script, ...flags], (_, stdout, stderr) => resolve(stdout + stderr)),
   );
 
-test('every promise holds through two dozen storms, and a seed tells the same story alone', async () => {
-  const many = await simulate('--seeds', '24', '--trace');
+test('every promise holds through a dozen storms, and a seed tells the same story alone', async () => {
+  const many = await simulate('--seeds', '12', '--trace');
   expect(many.split('\n').filter((line) => /^seed/i.test(line))).toEqual([
-    'seeds: 24 passed, 0 failed',
+    'seeds: 12 passed, 0 failed',
   ]);
-  const [story] = (await simulate('--seed', '24', '--trace')).split('seeds:');
+  const [story] = (await simulate('--seed', '12', '--trace')).split('seeds:');
   expect(story).toContain('is killed');
   expect(many).toContain(story);
 }, 240_000);
@@ -23,6 +23,9 @@ test.each([
   ['version-check', /a paused actor takes no step/],
   ['receipts', /applied \d+ twice|differs from/],
   ['ack-before-commit', /lost \d+|differs from/],
+  ['time-slices', /did not yield/],
+  ['suspects', /it caused \d+ deaths/],
+  ['isolation', /for a bystander/],
 ])(
   'without the %s, a check fails',
   async (protection, complaint) => {

@@ -1,7 +1,8 @@
 import { createInProcessEdge } from '#edge-internal';
 import { assemble } from '#runtime-internal';
-import { application } from './application.js';
+import { actorKeys, application } from './application.js';
 import { FaultyProcess } from './faulty-process.js';
+import { heldEvent } from './stored.js';
 import { below, oneOf } from './random.js';
 
 const nothing = () => {};
@@ -11,7 +12,24 @@ const edgeAddresses = ['localhost:1', 'localhost:2'];
 export class World {
   stormy = false;
   trace = [];
-  witnessed = { action: [], emitted: [], snapshot: [], invoke: [], handler: [] };
+  witnessed = {
+    attempt: [],
+    action: [],
+    emitted: [],
+    snapshot: [],
+    invoke: [],
+    greeting: [],
+    handler: [],
+    echo: [],
+    held: [],
+    eviction: [],
+  };
+  /** Those that have begun. */
+  troubles = [];
+  processes = [];
+  /** Counts the rounds of the event loop. */
+  round = 0;
+  #nextRound;
   /** Each is `{ role, process }` and its `runtime` or `edge`. */
   slots = ['edge', 'edge', 'client', 'client', 'web', 'server', 'server'].map((role, index) => ({
     role,
@@ -30,13 +48,22 @@ export class World {
   #limits = { maxLoadedActors: oneOf([1, 10_000]), maxBusyActors: oneOf([2, 50_000]) };
   #endings = [];
 
-  constructor(stage, { mutateStatement = (statement) => statement, rates }, keys) {
+  constructor(stage, { mutateStatement = (statement) => statement, rates }) {
     Object.assign(this.rates, rates);
-    Object.assign(this, { stage, mutateStatement, keys, began: stage.clock.now() });
+    Object.assign(this, { stage, mutateStatement, began: stage.clock.now() });
+    this.#countRounds();
+  }
+
+  now() {
+    return this.stage.clock.now();
+  }
+
+  refusal(statement, process) {
+    return this.troubles.map((trouble) => trouble.refusal?.(statement, process)).find(Boolean);
   }
 
   note(...what) {
-    this.trace.push(`${this.stage.clock.now() - this.began} ${what.join(' ')}`);
+    this.trace.push(`${this.now() - this.began} ${what.join(' ')}`);
   }
 
   edgeAt(address) {
@@ -55,11 +82,23 @@ export class World {
       this,
       `${slot.role}${slot.index}.${++slot.lives}`,
     ));
-    const die = () => slot.process === process && this.crash(slot);
-    process.onDeath = die;
+    this.processes.push(process);
+    // The slot may go to a successor while this process drains.
+    const life = { process };
+    const die = (process.onDeath = () => this.crash(life));
+    const witness = (kind, fact) => {
+      if (!process.dead && !process.hung) this.witnessed[kind].push({ ...fact, process });
+    };
+    const meet = (place, fact) => {
+      if (process.dead || process.hung) return undefined;
+      return this.troubles.map((trouble) => trouble.meet?.(place, fact, process)).find(Boolean);
+    };
     this.note(process.name, 'starts');
     const warn = (_, message) => {
-      if (message.includes('taken for dead')) process.evicted = true;
+      if (!message.includes('taken for dead')) return;
+      this.note(process.name, 'was evicted');
+      process.evicted = true;
+      witness('eviction', { excused: process.wasDisturbed });
     };
     const common = {
       database: process.database,
@@ -67,12 +106,11 @@ export class World {
       logger: { debug: nothing, info: nothing, warn, error: nothing },
     };
     if (slot.role === 'edge') {
-      slot.edge = createInProcessEdge({ ...common, schema: this.stage.schema('edge') });
+      slot.edge = life.edge = createInProcessEdge({ ...common, schema: this.stage.schema('edge') });
       slot.edge.start().catch(die);
       return;
     }
     const mailbox = slot.role === 'server' ? 'server' : 'client';
-    const witness = (kind, fact) => void this.witnessed[kind].push({ ...fact, process });
     const edges = slot.index % 2 ? edgeAddresses : edgeAddresses.toReversed();
     const connection = {
       mailbox,
@@ -82,15 +120,25 @@ export class World {
     };
     const options = {
       ...common,
-      ...application(process.clock, witness)[mailbox],
+      ...application(process.clock, witness, meet)[mailbox],
       schema: this.stage.schema(mailbox),
       host: slot.role !== 'web',
       limits: this.#limits,
       connection,
     };
-    slot.runtime = assemble(options, process.openLink).runtime;
-    slot.runtime.start().catch(die);
-    for (const key of mailbox === 'client' ? this.keys : []) {
+    slot.runtime = life.runtime = assemble(options, process.openLink).runtime;
+    slot.runtime.start().catch((error) => {
+      process.startError = error;
+      die();
+    });
+    slot.runtime.on('suspended', ({ actor, key, error, retryAt }) => {
+      this.note(process.name, retryAt ? 'suspends' : 'holds', actor, key, error.message);
+      if (!retryAt) witness('held', { actor, key });
+    });
+    slot.runtime.on('error', ({ source, route, retryAt }) => {
+      if (source === 'handler' && !retryAt) witness('held', heldEvent(route));
+    });
+    for (const key of mailbox === 'client' ? actorKeys : []) {
       slot.runtime.actors.source.get(key).subscribe(({ context }) => witness('snapshot', context));
       slot.runtime.actors.source
         .get(key)
@@ -109,7 +157,7 @@ export class World {
   replace(slot) {
     const { process, runtime } = slot;
     this.note(process.name, 'stops');
-    process.onDeath = nothing;
+    process.stopping = true;
     this.#endings.push(runtime.stop({ timeoutMs: 2000 }).then(() => process.kill()));
     this.boot(slot);
   }
@@ -126,6 +174,12 @@ export class World {
     const timersLeft = runtimes.reduce((sum, { process }) => sum + process.timers.size, 0);
     for (const slot of this.slots) this.crash(slot);
     await this.stage.run(this.stage.clock.now() + 3000);
+    clearImmediate(this.#nextRound);
     return timersLeft;
+  }
+
+  #countRounds() {
+    this.round++;
+    this.#nextRound = setImmediate(() => this.#countRounds());
   }
 }
