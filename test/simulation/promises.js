@@ -198,13 +198,12 @@ export const promises = {
       assert(tookMs <= 5000, `${process.name} waited ${tookMs} ms for a bystander`);
   },
 
-  'a process is not ready while nothing can be committed, and says why'({ whileFull, atEnd }) {
+  'a process is not ready while nothing can be committed, and says why'({ whileFull }) {
     for (const { process, ready, problems, calm } of whileFull) {
       assert(!ready, `${process.name} was ready`);
       // The storm's own errors may have come since.
       if (calm) assert.match(problems.join(), /No space left/);
     }
-    for (const { ready, problems } of atEnd) assert(ready, `at the end: ${problems.join(' ')}`);
   },
 
   'the host process is neither crashed nor kept alive'({ uncaught, timersLeft }) {

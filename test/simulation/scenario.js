@@ -87,8 +87,14 @@ async function heal(world, players, history) {
     const unfinished = [...(await unfinishedWork(world)), ...unanswered(history)];
     for (const { process } of world.slots)
       if (process.dead || process.frozen) unfinished.push(`the restart of ${process.name}`);
+    if (unfinished.length === 0) unfinished.push(...(await unready(world)));
     if (unfinished.length === 0 || world.now() > endsAt + healingMs) return unfinished;
   }
+}
+
+async function unready(world) {
+  const healths = world.awake('client', 'web', 'server').map(({ runtime }) => runtime.health());
+  return (await Promise.all(healths)).flatMap(({ ready, problems }) => (ready ? [] : problems));
 }
 
 function unanswered({ calls, sends }) {
@@ -128,9 +134,6 @@ export async function simulate(stage, seed, options) {
   world.note('the work ends');
   const stored = await readContexts(world);
   history.held = await readHeld(world);
-  history.atEnd = await Promise.all(
-    world.awake('client', 'server').map(({ runtime }) => runtime.health()),
-  );
   history.timersLeft = await world.shutDown();
   process.off('unhandledRejection', onUncaught).off('uncaughtException', onUncaught);
 
