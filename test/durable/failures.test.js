@@ -304,8 +304,8 @@ test('more blocked actors than fit in memory do not keep a scan from the rest, o
     actors: { counter },
     limits: { maxLoadedActors: 1 },
   });
-  await until(() => contextOf(actors.counter.get('z')));
-  expect(notices.map(({ key }) => key)).toEqual(['a', 'b', 'c']);
+  await until(() => notices.length >= 3 && contextOf(actors.counter.get('z')));
+  expect(notices.map(({ key }) => key).sort((a, b) => a.localeCompare(b))).toEqual(['a', 'b', 'c']);
 });
 
 test('an entry from a newer version suspends its actor, and is kept', async () => {

@@ -139,9 +139,10 @@ describeOnPostgres('replicas', () => {
       );
       await old.actors.signed.get('0').send({ type: 'sign' });
       expect((await old.health()).backlog.inbox.count).toBe(1);
-      const waiting = signers(old);
+      await expect(signers(old)).rejects.toMatchObject({ code: 'ACTOR_SUSPENDED' });
       await startRuntime(newer);
-      expect(await waiting).toBe('new');
+      await until(async () => (await old.health()).suspended === 0);
+      expect(await signers(old)).toBe('new');
       expect(new Set(old.notices.map(({ error }) => error.code))).toEqual(
         new Set(['SNAPSHOT_TOO_NEW']),
       );

@@ -164,16 +164,15 @@ export class Core {
     try {
       await Promise.all([
         connected,
-        store.open(
-          () =>
-            Promise.all([
-              this.host.recordMachines(),
-              this.inbox.measure(),
-              mailroom?.prepare(),
-              this.#reporter.recordRoutes(),
-            ]),
-          this.#checkConfinement(),
-        ),
+        store.open(async () => {
+          // First, since it may refuse the start.
+          await this.host.recordMachines();
+          await Promise.all([
+            this.inbox.measure(),
+            mailroom?.prepare(),
+            this.#reporter.recordRoutes(),
+          ]);
+        }, this.#checkConfinement()),
       ]);
     } catch (error) {
       if (!this.#stopping) this.startError = error;

@@ -22,7 +22,16 @@ export { cancelDelayed, nextDelayedAt, releaseDelayed } from './actors/delayed.j
 export { describeWork, workAsJson, type Fault, type Work } from './actors/fault.js';
 export { historyLimit, listActors, readHistory, type ListedStatus } from './actors/list.js';
 export { loadActors, type ActorRow } from './actors/load.js';
-export { recordMachines } from './actors/machines.js';
+export { recordMachine } from './actors/machines.js';
+export {
+  numberFor,
+  readDeployments,
+  readHosted,
+  readNewer,
+  recordDeployment,
+  type DeploymentsSeen,
+} from './actors/deployments.js';
+export * from './actors/visits.js';
 export {
   busyKeys,
   dueKeys,
@@ -48,7 +57,7 @@ export { topics } from './hints.js';
 export { hasMore, waitingCallers, type InboxPage, type WaitingEntry } from './inbox/read.js';
 export * from './inbox/fault-control.js';
 export { nextRetries, releaseHeldEvents, type HandlerFault } from './inbox/faults.js';
-export { waitingKeys } from './inbox/scan.js';
+export { mailQueues, waitingKeys } from './inbox/scan.js';
 export { measureQueues, type QueueSize } from './inbox/sizes.js';
 export { digest, receiptExpiry, receiptId, type Entry, type Receipt } from './inbox/writes.js';
 export type { Offer } from './members/assignment.js';

@@ -48,7 +48,9 @@ function triesOf({ now, fault, failures, retryAt }: ActorFacts): string[] {
   ];
 }
 
-function cureFor({ fault, retryAt, skippable }: ActorFacts): string {
+function cureFor({ fault, retryAt, skippable, tooNew, machineVersion }: ActorFacts): string {
+  if (tooNew)
+    return `It goes on by itself once a process with version ${machineVersion} or higher hosts it.`;
   const mend =
     retryAt === null
       ? 'Deploy a fix, or resume it.'

@@ -88,6 +88,8 @@ async function actorFacts(context: Context, address: Address) {
     skippable,
     updatedAt: row?.updatedAt ?? null,
     machineVersion: row?.machineVersion ?? 0,
+    /** A higher version than its host's has stored it. */
+    tooNew: (row?.machineVersion ?? 0) > machine.version,
     hosts: serving(type),
     value: tree?.value ?? null,
     context: tree ? (tree.context ?? null) : (saved ?? null),

@@ -18,6 +18,7 @@ const entryLabels: Record<string, string> = {
   reply: '(reply)',
   watch: '(new watcher)',
   unwatch: '(watcher left)',
+  visit: '(visit after a deploy)',
   void: '(withdrawn)',
 };
 

@@ -1,6 +1,7 @@
 import { checkName, quote, ServerConnError } from '#protocol';
 import type { Entry } from '#store';
 import type { EventObject } from 'xstate';
+import { Deployed } from '../deploy/deployed.js';
 import { Definition, type Tree } from '../tree/definition.js';
 import { withoutPendingActions } from '../tree/saved.js';
 import { entryFor } from './entries.js';
@@ -12,6 +13,7 @@ const fits = (text: string, maxBytes: number) =>
 /** A machine under its registered name. */
 export class ActorType {
   readonly definition: Definition;
+  readonly deployed: Deployed;
 
   constructor(
     readonly name: string,
@@ -26,6 +28,7 @@ export class ActorType {
     const { machine, version, migrate } = settings;
     this.definition = new Definition(machine, { name, codec: environment.codec, version, migrate });
     if (migrate) environment.store.migratesTo.set(name, version);
+    this.deployed = new Deployed(name, version, this.definition, environment.store);
   }
 
   describe(key: string): string {

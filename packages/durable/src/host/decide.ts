@@ -1,6 +1,8 @@
 import { messageOf, ServerConnError } from '#protocol';
 import { sliceMs, type Work } from '#store';
+import { NeedsNewerCode } from '../deploy/deployed.js';
 import type { Failure } from './faults.js';
+import { waitsForNewerCode } from './newer-code.js';
 import { hasWaiter, workOf, type Input, type Turn } from './turn.js';
 
 const maxTurnBytes = 4 * 1024 * 1024;
@@ -54,9 +56,10 @@ export function decide(
     const failed = inputs[taken]!;
     // Its report is dropped, since it is the effect that is tried again and not the step.
     if (source) return { turn, taken: taken + 1, failure: { error, work: source } };
-    if (!hasWaiter(failed)) {
+    const waits = error instanceof NeedsNewerCode && waitsForNewerCode(turn.draft, failed, error);
+    if (waits || !hasWaiter(failed)) {
       // The writer has tried a doomed one several times already, and holds up others with each try.
-      const suspends = thrown === doomed;
+      const suspends = thrown === doomed || (waits && !error.seen.successor);
       if (typeof failed !== 'string') turn.draft.turnDown(failed);
       return {
         turn,

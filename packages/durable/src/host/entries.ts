@@ -10,6 +10,7 @@ export type EntryKind =
   | 'reply' // the answer that someone else gave to this actor's request, in base64
   | 'watch' // the id of a process that wants to hear of its changes
   | 'unwatch'
+  | 'visit' // nothing: a deploy has changed what the actor's states do by themselves
   | 'void'; // nothing: the actor was deleted while this waited
 
 /** A request that came with an event. */

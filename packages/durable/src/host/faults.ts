@@ -15,7 +15,7 @@ export interface Failure {
   work: Work;
   /** Quick attempts are of no use, or have been made already. */
   suspends?: boolean;
-  /** The work kept ending its process, in the code with this hash. It is not tried again. */
+  /** The code with this hash cannot do the work, or kept dying of it, and does not try again. */
   code?: string;
 }
 

@@ -1,4 +1,5 @@
-import { recordMachines, type Entry } from '#store';
+import type { Entry } from '#store';
+import { recordDeployments } from '../deploy/record.js';
 import type { ActorAddress } from '../tree/contract.js';
 import { ActorType } from './actor-type.js';
 import type { Environment, MachineSettings } from './environment.js';
@@ -73,16 +74,9 @@ export class Host {
     return this.#hostings.get(actor)!.cell(key).flushed();
   }
 
-  async recordMachines(): Promise<void> {
-    if (!this.hosts) return;
-    const { sql, clock } = this.environment.store;
-    const machines = [...this.types.values()].map(({ name, settings, definition }) => ({
-      actor: name,
-      version: settings.version,
-      fingerprint: definition.fingerprint,
-      structure: JSON.stringify(definition.structure),
-    }));
-    await recordMachines(sql, machines, Math.floor(clock.now()));
+  recordMachines(): Promise<void> {
+    const machines = [...this.types.values()].map(({ deployed }) => deployed);
+    return recordDeployments(this.environment.store, machines, this.hosts);
   }
 
   /** Looks for no more work, and waits for the turns and the effects that have begun. */

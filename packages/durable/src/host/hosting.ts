@@ -22,6 +22,7 @@ import { Cell } from './cell.js';
 import type { Feed } from './feed.js';
 import type { Scheduler } from './scheduler.js';
 import type { Surroundings } from './surroundings.js';
+import { Visits } from './visits.js';
 
 /** Callers who keep the process busy slow the search for waiting events, but never stop it. */
 const longestScanPauseMs = 1000;
@@ -37,6 +38,7 @@ export class Hosting implements Surroundings, Resource {
   /** Newly granted, with their suspended actors still to resume. */
   readonly #arriving = new Set<number>();
   readonly #scans: Record<'arrivals' | 'inbox' | 'effects' | 'delayed' | Alarm, Job>;
+  readonly #visits: Visits;
 
   constructor(
     readonly type: ActorType,
@@ -58,6 +60,7 @@ export class Hosting implements Surroundings, Resource {
       retries: scan('retries', () => this.#ring('retries')),
       delayed: scan('delayed sends', () => this.#releaseDelayed()),
     };
+    this.#visits = new Visits(this);
     hints.on(name, (key) =>
       key === undefined ? this.#scans.inbox.trigger() : void this.#wakeForInbox(key),
     );
@@ -78,6 +81,17 @@ export class Hosting implements Surroundings, Resource {
     if (this.#cells.get(cell.address.key) === cell) this.#cells.delete(cell.address.key);
   }
 
+  async borrow(key: string, use: (cell: Cell) => Promise<void>): Promise<void> {
+    const wasLoaded = this.#cells.has(key);
+    const cell = this.cell(key);
+    await Promise.all([use(cell), cell.flushed()]);
+    if (!wasLoaded && cell.idle) this.scheduler.evict(cell);
+  }
+
+  searchedShards(): number[] {
+    return this.#searching ? [...this.#owned].filter((shard) => !this.#arriving.has(shard)) : [];
+  }
+
   owns(key: string): boolean {
     return this.#owned.size === shardCount || this.#owned.has(shardOf(key));
   }
@@ -93,8 +107,9 @@ export class Hosting implements Surroundings, Resource {
     return this.scheduler.hasRoomForEffects(this, this.#lookForEffects);
   }
 
-  welcomed(): Promise<void> {
-    return this.#scans.arrivals.settled();
+  async welcomed(): Promise<void> {
+    await this.#scans.arrivals.settled();
+    await this.type.deployed.refresh.settled();
   }
 
   wakeAt(alarm: Alarm, time: number): void {
@@ -102,7 +117,13 @@ export class Hosting implements Surroundings, Resource {
   }
 
   offer(): Offer {
-    return { rank: this.type.settings.version, fingerprint: this.type.definition.fingerprint };
+    const { version, n, code } = this.type.deployed;
+    return { rank: version, order: n, fingerprint: code };
+  }
+
+  membersChanged(): void {
+    this.type.deployed.membersChanged();
+    this.#visits.carryOn();
   }
 
   granted(shards: number[]): void {
@@ -111,6 +132,7 @@ export class Hosting implements Surroundings, Resource {
       this.#arriving.add(shard);
     }
     this.#scans.arrivals.trigger();
+    this.type.deployed.refresh.trigger();
   }
 
   async revoked(shard: number, lost: boolean): Promise<void> {
@@ -145,6 +167,8 @@ export class Hosting implements Surroundings, Resource {
     return [
       behind.length > 0 && `The events of ${some(behind)} wait, at the limit of pending actions.`,
       stuck.length > 0 && `No turn of ${some(stuck)} can be stored: ${stuck[0]!.stuckOn}`,
+      this.#visits.waiting &&
+        `A deploy does not reach the parked actors of ${this.name} until the processes with other code have stopped.`,
     ].filter((problem) => problem !== false);
   }
 
@@ -158,11 +182,7 @@ export class Hosting implements Surroundings, Resource {
   }
 
   get #share(): Share {
-    return {
-      actor: this.name,
-      shards: [...this.#owned],
-      machineVersion: this.type.settings.version,
-    };
+    return { actor: this.name, shards: [...this.#owned] };
   }
 
   readonly #lookAtInbox = () => this.#scans.inbox.trigger();
@@ -178,9 +198,12 @@ export class Hosting implements Surroundings, Resource {
 
   async #welcome(): Promise<void> {
     const shards = [...this.#arriving];
-    if (shards.length > 0)
-      await resumeSuspended(this.#store.sql, { ...this.#share, shards }, this.type.definition.code);
+    if (shards.length > 0) {
+      await resumeSuspended(this.#store.sql, { ...this.#share, shards }, this.type.deployed);
+      await this.#visits.takeOver(shards);
+    }
     for (const shard of shards) this.#arriving.delete(shard);
+    this.#visits.carryOn();
     this.#scanAll();
   }
 

@@ -7,28 +7,31 @@ import type { ActorType } from './actor-type.js';
 const nothing = () => {};
 const noLinks: Links = { reduce: () => undefined, revive: nothing };
 
+/** For trying a step on a copy of an actor. What it sends is dropped. */
+export function stepWithoutEffects({ name, environment }: ActorType, key: string): Step {
+  const now = Math.floor(environment.store.clock.now());
+  return {
+    address: { actor: name, key },
+    now,
+    readClock: () => now,
+    runsEffects: false,
+    services: environment.services,
+    post: nothing,
+    tell: nothing,
+    answer: nothing,
+    emit: nothing,
+  };
+}
+
 /**
  * Takes a stored actor as far as a host would on loading it, and throws what would hold it there.
  * What its first step sends is dropped, and its effects are never taken.
  */
 export function rehearse(type: ActorType, stored: StoredActor): void {
-  const { codec, services, store } = type.environment;
+  const { codec } = type.environment;
   const { key, snapshot, machineVersion, previous } = stored;
   const tree = type.definition.restore(snapshot, machineVersion, { submit: nothing }, previous);
-  if (tree.changedByRestore) {
-    const step: Step = {
-      address: { actor: type.name, key },
-      now: Math.floor(store.clock.now()),
-      readClock: () => step.now,
-      runsEffects: false,
-      services,
-      post: nothing,
-      tell: nothing,
-      answer: nothing,
-      emit: nothing,
-    };
-    tree.step({ kind: 'recover' }, step);
-  }
+  if (tree.changedByRestore) tree.step({ kind: 'recover' }, stepWithoutEffects(type, key));
 
   // A host decodes these only when their time comes, and would miss a codec then.
   const { timers, actions, deliveries } = readTree(

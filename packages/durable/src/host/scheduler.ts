@@ -120,8 +120,11 @@ export class Scheduler {
 
   #rest(cell: Cell): void {
     const size = cell.sizeBytes;
-    if (size !== undefined && size < this.limits.maxLoadedBytes)
-      return void this.#idle.set(cell, size);
+    if (size !== undefined && size < this.limits.maxLoadedBytes) this.#idle.set(cell, size);
+    else this.evict(cell);
+  }
+
+  evict(cell: Cell): void {
     this.#idle.delete(cell);
     cell.around.forget(cell);
   }

@@ -13,6 +13,7 @@ import type { ActorAddress } from '../tree/contract.js';
 import { agendaFor, type Agenda, type Situation } from './agenda.js';
 import { Draft } from './draft.js';
 import type { Failure } from './faults.js';
+import { storedByNewerCode } from './newer-code.js';
 import { inputsOf, propose, type Proposal } from './propose.js';
 import { Refusals } from './refusals.js';
 import { noRow, Resident } from './resident.js';
@@ -187,6 +188,7 @@ export class TurnTaker {
     try {
       await writer.commit(proposal.draft.changes, epoch);
     } catch (error) {
+      if (proposal.draft.changes.deploymentsSeen) around.type.deployed.refresh.trigger();
       if (!isRefusal(error) || !this.#refusals.refused(proposal, error)) throw error;
       resident.tree = undefined;
       this.#dirty ||= findings.page.entries.length > 0 || submissions.length === 0;
@@ -319,9 +321,7 @@ export class TurnTaker {
     this.#dirty ||= hasInbox;
     // Scans pass over a held actor, so one that has been resumed sets its own alarm.
     if (!this.resident.halted && !this.resident.retryDue) this.#setAlarm();
-    if (!this.resident.tooNew) return;
-    const message = `${around.type.describe(address.key)} was stored by version ${row.machineVersion} of its machine, and waits for a process that has it.`;
-    this.#announce(new ServerConnError('SNAPSHOT_TOO_NEW', message));
+    if (this.resident.tooNew) this.resident.failure = storedByNewerCode(this.resident);
   }
 
   #replaceResident(): void {

@@ -86,6 +86,8 @@ export class Turn {
         return stepper.announce();
       case 'unwatch':
         return void draft.ledger.watchers.delete(input.body);
+      case 'visit':
+        return void stepper.step({ kind: 'visit' }, '(deploy)');
       case 'void':
         if (!metaOf(input).request) draft.writeReceipt(input, notApplied);
         return this.refuse(
@@ -162,7 +164,10 @@ export class Turn {
     const requestId = request && draft.openRequest(entry, request);
     const event = draft.type.definition.loadEvent(entry.body);
     const { type } = event;
+    const { status, state } = stepper;
     const accepted = stepper.step({ kind: 'event', event }, type, entry.body);
+    if (status === 'active' && !(accepted && draft.type.deployed.names(type)))
+      draft.changes.deploymentsSeen = [draft.type.deployed.mayIgnore(type, state!, accepted)];
     if (requestId) return this.#settle(requestId, request, accepted);
     if (entry.ticket !== null && !accepted) {
       const where =

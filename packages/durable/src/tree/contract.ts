@@ -57,6 +57,8 @@ export type TreeInput =
   | { kind: 'expire'; n: number }
   /** Gives up one effect or call, or without a number the earliest timer. `error` goes to any `onError`. */
   | { kind: 'skip'; n: number | undefined; error?: Error | undefined }
+  /** Has every machine take any `always` that a deploy has opened. */
+  | { kind: 'visit' }
   | EffectReport;
 
 /** What queries need to know of a state without decoding its snapshot. */

@@ -238,6 +238,12 @@ export class Tree {
         if (expired) expire(tree, tree.running(input.n)!);
         return expired;
       }
+      case 'visit':
+        for (const { source, actor } of tree.members.values()) {
+          if (source.chart && xstate.isRunning(actor))
+            xstate.force(actor, { type: 'xstate.resume' }, [], []);
+        }
+        return true;
       case 'skip':
         if (input.n === undefined) skipTimer(tree, this.wakeAt);
         else skipEffect(tree, input.n, input.error);

@@ -19,6 +19,7 @@ import { redeliver } from './redelivery.js';
 import { storedClaims } from './stored-claims.js';
 import { StoredIntake } from './stored-intake.js';
 import { StoredOutbox } from './stored-outbox.js';
+import { StrandedMail } from './stranded-mail.js';
 import { codeOf, supervisor } from './supervisor.js';
 
 export interface MailroomContext {
@@ -51,12 +52,14 @@ export class Mailroom {
     this.#mailbox = mailbox;
     this.#ingress = `@ingress:${mailbox}`;
     setMaxListeners(0, this.#cutOff.signal);
+    const readers = () => store.roster.members.flatMap(({ offers }) => offers[this.#ingress] ?? []);
+    const servedElsewhere = (route: string) =>
+      readers().some(({ serves }) => serves?.includes(route));
     const intake = new StoredIntake({
       ...context,
       stamp: settings.connection,
       stopping: this.#stopping.signal,
-      servedElsewhere: (route) =>
-        store.roster.members.some(({ offers }) => offers[this.#ingress]?.serves?.includes(route)),
+      servedElsewhere,
       caughtUp: () => this.#redelivery.settled(),
     });
     this.connection = createConnection({
@@ -73,9 +76,22 @@ export class Mailroom {
       limitWatch,
       openLink,
     });
+    const stranded = new StrandedMail({
+      store,
+      mailbox,
+      connection: this.connection,
+      intake,
+      // A process of the first release does not name its queues, and so may have any.
+      hasQueue: (queue) =>
+        this.#queues.has(queue) || readers().some(({ queues }) => queues?.includes(queue) ?? true),
+      hasRoute: (route) => routes.has(route) || servedElsewhere(route),
+    });
     this.#redelivery = store.jobs.create('redelivery', async () => {
-      if (this.#takesMail && this.#taking === 'yes')
-        await redeliver(store, mailbox, [...routes.keys()], this.connection, intake);
+      if (!this.#takesMail || this.#taking !== 'yes') return;
+      // The reader of the mailbox moves stranded mail, since it can hold newer mail back meanwhile.
+      const again = store.leases.held(this.#ingress).size > 0 ? await stranded.move() : undefined;
+      if (again !== undefined) this.#redelivery.triggerAt(again);
+      await redeliver(store, mailbox, [...routes.keys()], this.connection, intake);
     });
     if (!settings.host) return;
     store.hints.on(topics.redelivery(mailbox), () => this.#redelivery.trigger());
@@ -89,6 +105,10 @@ export class Mailroom {
         if (this.#taking !== 'no more') void this.connection.setReading(true);
       },
       revoked: () => this.connection.setReading(false),
+      membersChanged: () => {
+        stranded.membersChanged();
+        this.#redelivery.trigger();
+      },
     });
   }
 
@@ -164,6 +184,7 @@ export class Mailroom {
       rank: this.connection.enabled ? 1 + serves.length : 0,
       fingerprint: digest(...serves),
       serves,
+      queues: [...this.#queues.keys()],
     };
   }
 

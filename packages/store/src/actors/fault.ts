@@ -17,7 +17,7 @@ export interface Fault extends Work {
   trying?: true | undefined;
   /** An operator has asked to go on without it. */
   skip?: true | undefined;
-  /** It kept ending its process, and this is a hash of the code in which it did. */
+  /** A hash of the code that does not try it again: it kept dying of it, or is too old for it. */
   code?: string | undefined;
 }
 

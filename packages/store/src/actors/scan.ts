@@ -6,17 +6,12 @@ import type { HotQuery, Sql } from '../database/sql.js';
 export interface Share {
   actor: string;
   shards: readonly number[];
-  machineVersion: number;
 }
 
 const pageSize = 1000;
 const page = sql.lit(pageSize);
-const inShare = sql`actor = $1 and shard = any($2::int4[]) and machine_version <= $3`;
-const valuesOf = ({ actor, shards, machineVersion }: Share) => [
-  actor,
-  pgArray('int4', shards),
-  machineVersion,
-];
+const inShare = sql`actor = $1 and shard = any($2::int4[])`;
+const valuesOf = ({ actor, shards }: Share) => [actor, pgArray('int4', shards)];
 
 /** The two times at which an actor needs a turn that nobody asks for, each with its index's condition. */
 export const alarms = {
@@ -32,11 +27,11 @@ export type Alarm = keyof typeof alarms;
 function queriesFor({ time, set }: (typeof alarms)[Alarm]) {
   const due: HotQuery<{ key: string; at: number }> = (at) => sql`
     select key, ${time} as at from ${at('actors')}
-    where ${inShare} and ${set} and ${time} <= $4 and (${time}, key) > ($5, $6)
+    where ${inShare} and ${set} and ${time} <= $3 and (${time}, key) > ($4, $5)
     order by ${time}, key limit ${page}`;
   const next: HotQuery<{ at: number }> = (at) => sql`
     select ${time} as at from ${at('actors')}
-    where ${inShare} and ${set} and ${time} > $4 order by ${time} limit 1`;
+    where ${inShare} and ${set} and ${time} > $3 order by ${time} limit 1`;
   return { due, next };
 }
 
@@ -73,7 +68,7 @@ export async function nextDueAt(
 
 const busy: HotQuery<{ key: string }> = (at) => sql`
   select key from ${at('actors')}
-  where ${inShare} and busy and hold is null and key > $4 order by key limit ${page}`;
+  where ${inShare} and busy and hold is null and key > $3 order by key limit ${page}`;
 
 /** Pages of the keys that have effects to run. */
 export async function* busyKeys(queries: Sql, share: Share): AsyncGenerator<string[]> {
@@ -85,18 +80,33 @@ export async function* busyKeys(queries: Sql, share: Share): AsyncGenerator<stri
   }
 }
 
-const resume: HotQuery<unknown> = (at) => sql`
-  update ${at('actors')} set hold = null, version = version + 1,
-    error = case when fault is not null then error end,
-    retry_at = case when fault ? 'trying' then retry_at when fault is not null then 0 end
-  where ${inShare} and hold = 'suspended' and fault ->> 'code' is distinct from $4`;
+const resume: HotQuery<{ last: string | null }> = (at) => sql`
+  with page as (
+    select key from ${at('actors')}
+    where ${inShare} and hold = 'suspended' and key > $5 order by key limit ${page}
+  ), resumed as (
+    update ${at('actors')} set hold = null, version = version + 1,
+      error = case when fault is not null then error end,
+      retry_at = case when fault ? 'trying' then retry_at when fault is not null then 0 end
+    where actor = $1 and key = any(array(select key from page)) and hold = 'suspended'
+      and machine_version <= $3 and fault ->> 'code' is distinct from $4
+  )
+  select case when count(*) = ${page} then max(key) end as last from page`;
 
 /**
  * Whoever takes a shard may run code that mends what suspended its actors, so they are tried at
- * once. One that ended its process is left alone by the code in which it did.
+ * once. One that ended its process is left alone by the code in which it did. A roll-back may have
+ * suspended every actor, so it goes page by page.
  */
-export async function resumeSuspended(queries: Sql, share: Share, code: string): Promise<void> {
-  await queries.run(resume, [...valuesOf(share), code]);
+export async function resumeSuspended(
+  queries: Sql,
+  share: Share,
+  { version, code }: { version: number; code: string },
+): Promise<void> {
+  for (let after: string | null = ''; after !== null;) {
+    const values: unknown[] = [...valuesOf(share), version, code, after];
+    after = (await queries.run(resume, values))[0]!.last;
+  }
 }
 
 /** When the next timer or delayed send of any actor is due, for a clock that leaps. */

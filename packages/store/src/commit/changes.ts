@@ -1,3 +1,4 @@
+import { deploymentsSeen } from '../actors/deployments.js';
 import {
   changedActors,
   delayed,
@@ -20,6 +21,7 @@ export const parts = {
   changedActors,
   newActors,
   inboxLengths,
+  deploymentsSeen,
   consumed,
   handlerFaults,
   newIds,

@@ -1,4 +1,6 @@
+import { mailboxOfQueue, parseQueueName } from '#protocol';
 import { sql } from 'kysely';
+import { hop } from '../database/hop.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { hasFault } from './faults.js';
 
@@ -18,12 +20,26 @@ const keysAfter: HotQuery<{ key: string; held: boolean }> = (at) => sql`
   ) or ${hasFault(at, sql`$1`, sql`keys.key`)} as held
   from keys where n > 0 and key is not null order by n`;
 
-/** Pages of the keys for which something waits, but for paused and suspended actors and failing events. */
-export async function* waitingKeys(queries: Sql, queue: string): AsyncGenerator<string[]> {
+/** Pages of the keys for which something waits. Only with `held` does that cover paused and suspended actors and failing events. */
+export async function* waitingKeys(
+  queries: Sql,
+  queue: string,
+  { held = false } = {},
+): AsyncGenerator<string[]> {
   for (let after = ''; ;) {
     const rows = await queries.run(keysAfter, [queue, after]);
-    yield rows.filter(({ held }) => !held).map(({ key }) => key);
+    yield rows.filter((row) => held || !row.held).map(({ key }) => key);
     if (rows.length < pageSize) return;
     after = rows.at(-1)!.key;
   }
+}
+
+const queueNames: HotQuery<{ name: string }> = (at) => sql`
+  with recursive ${hop(at, 'inbox', 'queue')} select name from inbox_names where name > ''`;
+
+/** The queues in which a mailbox's mail waits for handlers and live actors. */
+export async function mailQueues(queries: Sql, mailbox: string): Promise<string[]> {
+  return (await queries.run(queueNames, []))
+    .map(({ name }) => name)
+    .filter((name) => parseQueueName(name).kind !== 'actor' && mailboxOfQueue(name) === mailbox);
 }

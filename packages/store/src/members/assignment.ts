@@ -4,10 +4,14 @@ import { hash32 } from '../shards.js';
 export interface Offer {
   /** The highest rank takes the resource: a newer machine version, say. */
   rank: number;
-  /** Members of the top rank share it only if they run what the latest of them runs. */
+  /** Among equal ranks the highest of these does, and then the member that started last. */
+  order?: number;
+  /** Members of the top rank share it only if they run what the first of them runs. */
   fingerprint: string;
   /** What it could do with the resource, for the holder to know. */
   serves?: readonly string[];
+  /** The inbox queues that it has, whether or not it serves them at the moment. */
+  queues?: readonly string[];
 }
 
 export interface Member {
@@ -29,7 +33,13 @@ export function shardsFor(
   const bids = roster
     .filter(({ offers }) => Object.hasOwn(offers, resource))
     .map((member) => ({ ...member, ...member.offers[resource]! }))
-    .sort((a, b) => b.rank - a.rank || b.startedAt - a.startedAt || (a.id < b.id ? -1 : 1));
+    .sort(
+      (a, b) =>
+        b.rank - a.rank ||
+        (b.order ?? 0) - (a.order ?? 0) ||
+        b.startedAt - a.startedAt ||
+        (a.id < b.id ? -1 : 1),
+    );
   const sharing = bids.filter(
     (bid) => bid.rank === bids[0]!.rank && bid.fingerprint === bids[0]!.fingerprint,
   );

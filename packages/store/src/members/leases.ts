@@ -15,6 +15,8 @@ export interface Resource {
   granted(shards: number[]): void;
   /** The shard is passed on once this resolves. With `lost`, it already has been. */
   revoked(shard: number, lost: boolean): Promise<void>;
+  /** A process has come or gone, or offers something else. */
+  membersChanged?(): void;
 }
 
 const handoverMs = 2000;
@@ -33,6 +35,7 @@ export class Leases {
   #mustRelease = false;
   #standingDown = false;
   #balancedGeneration = -1;
+  #announcedGeneration = -1;
 
   constructor(
     private readonly queries: Sql,
@@ -133,6 +136,9 @@ export class Leases {
     await beforeGrants();
     this.#grant(acquired);
     if (acquired.length === missing.length) this.#balancedGeneration = generation;
+    if (this.#announcedGeneration === generation) return;
+    this.#announcedGeneration = generation;
+    for (const { resource } of this.#holdings.values()) resource.membersChanged?.();
   }
 
   #grant(leases: readonly Lease[]): void {

@@ -70,6 +70,25 @@ export interface RuntimeTables {
     structure: string;
     started_at: number;
   };
+  /** Each code of a type of actor, numbered in the order in which it was first seen. */
+  deployments: {
+    actor: string;
+    n: number;
+    code: string;
+    version: number;
+    fingerprint: string;
+    structure: string;
+    /** The member that last offered to host it. Null if only senders have had it. */
+    host: string | null;
+  };
+  visits: {
+    actor: string;
+    shard: number;
+    /** The deployment that hosts the shard, and those that have since its last finished visit. */
+    deployment: number;
+    earlier: number[];
+    after_key: string;
+  };
   /** `routes` is JSON, and `descriptors` a `google.protobuf.FileDescriptorSet`. */
   routes: { mailbox: string; routes: string; descriptors: Uint8Array };
   actors: {

@@ -1,3 +1,5 @@
+import { shardCount } from '../shards.js';
+
 /** Every table of the first migration that this one changes, in the order that a commit locks them. */
 const changedTables = 'members, leases, actors, inbox, dead_letters';
 
@@ -47,6 +49,21 @@ const suspects = `
     primary key (queue, key)
   );`;
 
+/** The code that has been deployed, beginning with what was hosted last, whose hash is not known. */
+const deployments = `
+  create table deployments (
+    actor text collate "C", n integer, code text not null, version integer not null,
+    fingerprint text not null, structure text not null, host text collate "C",
+    primary key (actor, n)
+  );
+  insert into deployments select actor, 1, '', version, fingerprint, structure, '' from machines;
+  create table visits (
+    actor text collate "C", shard integer, deployment integer not null,
+    earlier integer[] not null default '{}', after_key text not null default '',
+    primary key (actor, shard)
+  );
+  insert into visits select actor, generate_series(0, ${shardCount - 1}), 1 from machines;`;
+
 /**
  * A process of format 1 checks the schema only at its start. If it took over an actor afterwards,
  * it would run that actor's unfinished effects under other idempotency keys.
@@ -82,6 +99,7 @@ export const secondMigration = [
   handlerFaults,
   previousSnapshots,
   suspects,
+  deployments,
   shutOutOldHosts,
   outrankOldHosts,
 ].join('');

@@ -37,6 +37,10 @@ function handlerChecks({ now, failing }: Overview): Check[] {
 export function applicationChecks(overview: Overview): Check[] {
   const { processes, actors, backlogs, deadLetters } = overview;
   const letters = deadLetters.reduce((sum, { count }) => sum + count, 0);
+  const exampleOf = (type: string) => {
+    const first = overview.suspended.find((each) => each.type === type);
+    return first?.error ? ` ${first.key}: ${shorten(first.error, 300)}` : '';
+  };
   return [
     ...faultsOr(
       processes.map(({ host, pid, silent, connection, problems = [] }) => {
@@ -66,7 +70,7 @@ export function applicationChecks(overview: Overview): Check[] {
         suspended > 0 &&
           problem(
             'actors',
-            `${type} has ${counted(suspended, 'suspended actor')}.`,
+            `${type} has ${counted(suspended, 'suspended actor')}.${exampleOf(type)}`,
             `Find them with "serverconn actors list ${type} --status suspended", and mend the cause. "serverconn actors show" says when each is tried again.`,
           ),
       ]),
