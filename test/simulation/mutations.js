@@ -40,7 +40,7 @@ export const mutations = {
     StoredIntake.prototype.accept = async function (...batch) {
       accept.apply(this, batch).catch(() => {});
     };
-    return { rates: { database: 0.15 } };
+    return { rates: { database: 0.15 }, breaks: 'what a machine sends' };
   },
   'time-slices'() {
     TimeSlices.prototype.run = (work) => work();
