@@ -210,6 +210,8 @@ describe('on a virtual clock', () => {
     const world = {
       stage,
       rates: {},
+      now: () => stage.clock.now(),
+      refusal() {},
       mutateStatement: (statement) => (statements.push(statement), statement),
     };
     const start = async (options) => {
@@ -259,7 +261,7 @@ describe('on a virtual clock', () => {
       });
     const frozen = await start({
       connection,
-      actors: { alarm: alarm('frozen', () => frozen.process.freeze()) },
+      actors: { alarm: alarm('frozen', () => frozen.process.freeze(60_000)) },
     });
     await frozen.runtime.actors.alarm.get('a').create({});
     await pass(1000);
