@@ -246,7 +246,11 @@ test.each([
     () => Promise.reject(new Error('no')),
     { onError: { actions: assign(() => JSON.parse('{')) } },
   ],
-  ['its result cannot be stored', async () => () => {}, {}],
+  [
+    'what the machine keeps of its result cannot be stored',
+    async () => () => {},
+    { onDone: { actions: assign({ kept: ({ event }) => event.output }) } },
+  ],
 ])('a promise does not run again because %s', async (_, work, more) => {
   let runs = 0;
   const src = fromPromise(() => (runs++, work()));

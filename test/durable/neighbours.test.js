@@ -145,6 +145,7 @@ test('sends through an action’s ref are refused past the limit, and only a run
   await handle.create({});
   await handle.waitFor(({ context }) => sent > 0 && context.count === sent);
   expect(ref.refusal).toBe('TOO_MANY_UNSTORED_SENDS');
+  await handle.getSnapshot();
 
   for (const n of upTo(1000)) ref.send({ type: 'add', n: sent + n });
   await handle.pause();

@@ -1,8 +1,22 @@
+import { AsyncResource } from 'node:async_hooks';
 import { ServerConnError } from './errors.js';
+
+const atLoad = new AsyncResource('serverconn');
+
+/** Runs code so that what it does to an `AsyncLocalStorage` with `enterWith` reaches nobody else. */
+export const inOwnContext = <T>(run: () => T): T =>
+  new AsyncResource('serverconn').runInAsyncScope(run);
+
+/**
+ * Runs code outside the `AsyncLocalStorage` of whoever called. One caller may set off the work of
+ * many, which must not run as that caller's tenant or in its transaction.
+ */
+export const detached = <T>(run: () => T): T =>
+  atLoad.runInAsyncScope(inOwnContext<T>, undefined, run);
 
 /** Calls the user's listener, whose throw or rejection must not crash the process. */
 export function callListener(call: () => unknown, onError: (error: unknown) => void): void {
-  new Promise((resolve) => resolve(call())).catch(onError);
+  new Promise((resolve) => resolve(detached(call))).catch(onError);
 }
 
 export const isThenable = (value: unknown): value is PromiseLike<unknown> =>

@@ -6,7 +6,14 @@ import {
   type Route,
 } from '#connection';
 import { Codec, Host } from '#durable';
-import { quote, ServerConnError, waitAtMost, type Database, stoppedError } from '#protocol';
+import {
+  detached,
+  quote,
+  ServerConnError,
+  waitAtMost,
+  type Database,
+  stoppedError,
+} from '#protocol';
 import { openDatabase, Store } from '#store';
 import { enforceConfinement } from './confinement.js';
 import type { WaitOptions } from './actors/types.js';
@@ -144,7 +151,7 @@ export class Core {
         'A runtime does not start again once it has stopped or failed to start. Create a new one.';
       return Promise.reject(new ServerConnError('STOPPED', message, { cause: this.startError }));
     }
-    return (this.#starting ??= this.#start());
+    return (this.#starting ??= detached(() => this.#start()));
   }
 
   stop(timeoutMs = 10_000): Promise<void> {

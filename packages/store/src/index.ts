@@ -59,7 +59,14 @@ export * from './inbox/fault-control.js';
 export { nextRetries, releaseHeldEvents, type HandlerFault } from './inbox/faults.js';
 export { mailQueues, waitingKeys } from './inbox/scan.js';
 export { measureQueues, type QueueSize } from './inbox/sizes.js';
-export { digest, receiptExpiry, receiptId, type Entry, type Receipt } from './inbox/writes.js';
+export {
+  digest,
+  firstSeq,
+  receiptExpiry,
+  receiptId,
+  type Entry,
+  type Receipt,
+} from './inbox/writes.js';
 export type { Offer } from './members/assignment.js';
 export type { Resource } from './members/leases.js';
 export type { StoredItem } from './outbox/bundles.js';

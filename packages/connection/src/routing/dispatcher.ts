@@ -1,5 +1,6 @@
 import {
   atOnce,
+  detached,
   groupBy,
   hasExpired,
   heartbeat,
@@ -42,6 +43,10 @@ export class Dispatcher {
   }
 
   decide(batch: readonly Incoming[]): Routed[] {
+    return detached(() => this.#decide(batch));
+  }
+
+  #decide(batch: readonly Incoming[]): Routed[] {
     const now = this.#env.clock.now();
     const places = batch.map((incoming): Place => ({ incoming, decision: undefined }));
     for (const [target, group] of groupBy(places, (place) => this.#triage(place, now))) {

@@ -1,6 +1,7 @@
 import { atOnce, messageOf, quote, ServerConnError } from '#protocol';
 import { reviveBuiltIn } from './built-ins.js';
 import { readValue, writeJson, writeRich, type Reduced } from './format.js';
+import { isKeptWhole, type StoredError } from './stored-error.js';
 import { Survey, type Problem } from './survey.js';
 
 export { inspectSaved } from './inspect-saved.js';
@@ -33,7 +34,7 @@ export class Codec {
     let problem: Problem | undefined;
     try {
       problem = survey.visit(value);
-      if (!problem) return survey.isJson ? writeJson(value) : writeRich(value, survey.reduced);
+      if (!problem) return write(value, survey);
     } catch (cause) {
       // A getter, or a codec of the user's.
       throw new ServerConnError('NOT_STORABLE', `Cannot store ${what}: ${messageOf(cause)}`, {
@@ -45,6 +46,20 @@ export class Codec {
       'NOT_STORABLE',
       `Cannot store ${what}: ${culprit} ${problem.reason}.`,
     );
+  }
+
+  /** Undefined unless the value would come back as it is. An error may be stored, and yet lose its class. */
+  encodeWhole(value: unknown, links?: Links): string | undefined {
+    const survey = new Survey((part) => this.#reduce(part, links));
+    try {
+      if (survey.visit(value)) return undefined;
+      for (const [part, [kind, stored]] of survey.reduced ?? [])
+        if (kind === 'error' && !isKeptWhole(part as Error, stored as StoredError))
+          return undefined;
+      return write(value, survey);
+    } catch {
+      return undefined;
+    }
   }
 
   decode(text: string, links?: Links): unknown {
@@ -74,6 +89,9 @@ export class Codec {
     );
   }
 }
+
+const write = (value: unknown, { isJson, reduced }: Survey) =>
+  isJson ? writeJson(value) : writeRich(value, reduced);
 
 const pathOf = ({ path }: Problem) =>
   path

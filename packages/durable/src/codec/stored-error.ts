@@ -64,6 +64,12 @@ export function reduceError(error: Error, storable: (value: unknown) => boolean)
   return stored;
 }
 
+/** Whether it comes back as it is: of its own class, and with all its properties. */
+export function isKeptWhole(error: Error, { class: name, hidden, fields }: StoredError): boolean {
+  const isKept = (key: string) => Object.hasOwn(hidden, key) || Object.hasOwn(fields, key);
+  return error.constructor?.name === name && Object.getOwnPropertyNames(error).every(isKept);
+}
+
 export function reviveError({ class: name, hidden, fields }: StoredError): Error {
   const error =
     name === 'DOMException'

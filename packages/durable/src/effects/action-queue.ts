@@ -1,4 +1,5 @@
 import { isThenable, backoffMs, type Backoff, type Clock } from '#protocol';
+import { ChangedContext } from './changed-context.js';
 import type { Act } from './effect.js';
 
 export interface Retry extends Backoff {
@@ -35,6 +36,15 @@ export class ActionQueue {
   push(action: Act): void {
     this.#actions.push(action);
     if (!this.#blocked) this.#drain();
+  }
+
+  /** After a failure: goes on without the action that failed, and without any others of its machine. */
+  drop(owner: number): Act[] {
+    const waiting = this.#actions.slice(this.#head);
+    this.#actions = waiting.filter(({ self }) => self.n !== owner);
+    this.#head = this.#failures = 0;
+    this.#drain();
+    return waiting.filter(({ self }) => self.n === owner);
   }
 
   stop(): void {
@@ -82,7 +92,7 @@ export class ActionQueue {
   #retry(action: Act, error: unknown): void {
     if (this.#stopped) return;
     const { clock, retry } = this.#options;
-    if (action.once || ++this.#failures >= retry.attempts)
+    if (action.once || error instanceof ChangedContext || ++this.#failures >= retry.attempts)
       return this.#options.failed(action, error);
     this.#backoff = clock.setTimeout(() => this.#drain(), backoffMs(this.#failures, retry));
   }

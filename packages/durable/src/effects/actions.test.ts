@@ -1,7 +1,7 @@
 import { jest } from '@jest/globals';
 import * as x from 'xstate';
 import { deferred } from '#protocol';
-import { microtasks, TestHost } from '../tree/host.fixture.js';
+import { microtasks, refusal, TestHost } from '../tree/host.fixture.js';
 import { deliveryOf } from './delivery.js';
 import { isAcknowledgement } from './effect.js';
 
@@ -13,20 +13,49 @@ const machineWith = (act, actions = [count, 'act']) =>
   });
 const go = { kind: 'event', event: { type: 'go' } };
 
-test('actions run after the commit, each with a copy of what it would have seen', () => {
+test('actions run after the commit, each with what it would have seen', () => {
   const seen = [];
-  const host = TestHost.start(
-    machineWith(({ context }) => seen.push([context.n, context.list.push('mutated')])),
-  );
+  const host = TestHost.start(machineWith(({ context }) => seen.push(context.n)));
   host.step(go);
   host.step(go);
   expect([seen, host.tree.pendingActions]).toEqual([[], 2]);
   host.commit().commit();
-  expect(seen).toEqual([
-    [1, 1],
-    [2, 1],
-  ]);
-  expect(host.snapshot.context).toEqual({ n: 2, list: [] });
+  expect(seen).toEqual([1, 2]);
+});
+
+test.each([
+  ['a field', ({ context }) => void (context.n = 7)],
+  ['a list in it', ({ context }) => context.list.push('more')],
+  ['it after an await', async (args) => (await null, delete args.context.list)],
+  ['something unstorable', ({ context }) => context.list.push(() => {})],
+])('an action that writes to %s of its context fails, and is not repeated', async (_, write) => {
+  const act = jest.fn(write);
+  const host = TestHost.start(machineWith(act));
+  host.send('go');
+  await host.advance(10_000);
+  expect(host.failures).toMatchObject([{ error: refusal('NOT_DURABLE', /"act".*`assign`/) }]);
+  expect([act.mock.calls.length, host.snapshot.context]).toEqual([1, { n: 1, list: [] }]);
+});
+
+test('a context whose text differs each time it is stored does not count as changed', async () => {
+  class Secret {
+    constructor(text) {
+      this.text = text;
+    }
+  }
+  const codecs = {
+    Secret: {
+      test: (value) => value instanceof Secret,
+      encode: ({ text }) => [Math.random(), text],
+      decode: ([, text]) => new Secret(text),
+    },
+  };
+  const seen = [];
+  const entry = ({ context }) => seen.push(context.secret.text);
+  const machine = x.createMachine({ context: () => ({ secret: new Secret('a') }), entry });
+  const host = TestHost.start(machine, { codecs });
+  await host.advance(10_000);
+  expect([seen, host.failures]).toEqual([['a'], []]);
 });
 
 test('acknowledgements are lazy, and the latest covers those before it', async () => {
@@ -58,7 +87,7 @@ test('an action that returns a promise holds back the next, and drained waits fo
   expect([act.mock.calls.length, drained.mock.calls.length, host.tree.busy]).toEqual([2, 1, false]);
 });
 
-test('a failing action is retried under one key, then stops the runner, and is not lost', async () => {
+test('a failing action is retried under one key, then holds up the rest, and is not lost', async () => {
   const tries = [];
   const error = new Error('down');
   const host = TestHost.start(
@@ -70,7 +99,7 @@ test('a failing action is retried under one key, then stops the runner, and is n
   for (let n = 0; n < 3; n++) host.send('go');
   await host.advance(10_000);
   expect(tries.map(({ n, attempt }) => `${n}.${attempt}`)).toEqual(['1.1', '2.1', '2.2', '2.3']);
-  expect([host.failures, host.tree.pendingActions]).toEqual([[error], 2]);
+  expect([host.failures, host.tree.pendingActions]).toMatchObject([[{ error }], 2]);
   await host.crash().advance(20);
   expect(tries.slice(4).map(({ n }) => n)).toEqual([2, 3]);
   expect(new Set(tries.map(({ idempotencyKey }) => idempotencyKey)).size).toBe(3);

@@ -32,6 +32,8 @@ export interface Act extends Omit<SavedAction, 'machine' | 'action'> {
   run: ActionFunction;
   /** Its runner does not repeat it: it could not be stored, or its host times the attempts. */
   once: boolean;
+  /** Its event as it was, where that has a result which could not be stored whole. */
+  result?: object | undefined;
 }
 
 /** What a committed step leaves to be done. */
@@ -40,13 +42,16 @@ export type Effect =
   | Start
   | Act
   | { kind: 'stop'; n: number }
+  /** A child machine has failed in an action, and its others are not to run. */
+  | { kind: 'drop'; owner: number }
   | ({ kind: 'deliver' } & SavedDelivery)
   | { kind: 'emit'; from: number; event: Encoded };
 
 /** What an effect tells its tree. `via` is the invocation that must still be running. */
 export type ReportBody =
   | { type: 'send'; to: number; via?: number; event: Encoded }
-  | { type: 'snapshot'; of: number; status: SnapshotStatus; data: Encoded }
+  /** Without `data`, that could not be stored whole, and is among the port's `results`. */
+  | { type: 'snapshot'; of: number; status: SnapshotStatus; data?: Encoded }
   | { type: 'ack'; done: number[] };
 
 export type Report = ReportBody & { kind: 'report'; life: string | undefined };
@@ -61,15 +66,33 @@ export const isSend = (input: TreeInput) => input.kind === 'report' && input.typ
 export const isHousekeeping = (input: TreeInput) =>
   input.kind === 'recover' || input.kind === 'retry' || isAcknowledgement(input);
 
+export interface SubmitOptions {
+  /** Called once the input has left memory: it is stored, or never will be. Without it, the host counts a send. */
+  settled?: (() => void) | undefined;
+  /** It was sent at once, by an effect of the last step, so it goes ahead of all that waits. */
+  first?: boolean;
+}
+
 /** The way back to the host. */
 export interface EffectPort {
-  /**
-   * `settled` is called once the input has left memory: it is stored, or never will be. A send
-   * without it is counted by the host, which returns its refusal when too many wait.
-   */
-  submit(input: TreeInput, settled?: () => void): Error | void;
+  /** What only memory holds whole, by the number of its invoke or action, until the tree is done with that. */
+  results?: Map<number, object> | undefined;
+  /** Returns the refusal of a send that the host counts, when too many wait. */
+  submit(input: TreeInput, options?: SubmitOptions): Error | void;
   /** Calls into the user's code, at once or when the host is ready for it. Calls keep their order. */
   enter(work: Work, run: () => unknown): unknown;
-  /** An action has used up its attempts, and the runner has stopped. */
-  actionFailed(error: unknown, work: Work): void;
+  /** An action has used up its attempts. Those behind it wait. */
+  actionFailed(failure: ActionFailure): void;
+}
+
+/** The part of the port that a tree uses. */
+export type TreePort = Pick<EffectPort, 'submit' | 'results'>;
+
+export interface ActionFailure {
+  error: unknown;
+  work: Work;
+  /** The number of the machine whose action it is. */
+  owner: number;
+  /** It did its work, so another attempt would only repeat that. */
+  hasRun: boolean;
 }

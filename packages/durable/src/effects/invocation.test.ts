@@ -95,11 +95,8 @@ describe('a promise', () => {
   });
 });
 
-test.each([
-  ['result', x.fromPromise(async () => ({ run() {} }))],
-  ['rejection', x.fromPromise(() => Promise.reject({ run() {} }))],
-  ['sendBack', x.fromCallback(({ sendBack }) => sendBack({ type: 'heard', run() {} }))],
-])('a %s that cannot be stored reaches onError', async (_, logic) => {
+test('a sendBack that cannot be stored reaches onError', async () => {
+  const logic = x.fromCallback(({ sendBack }) => sendBack({ type: 'heard', run() {} }));
   const host = TestHost.start(invoking(logic));
   expect(await seenBy(host)).toMatchObject([{ error: refusal('NOT_STORABLE', /run"/) }]);
   expect(host.runner.idle).toBe(true);

@@ -18,8 +18,8 @@ export interface Surroundings {
   latest(this: void): CommittedTree;
   report(body: ReportBody, settled?: () => void): void;
   emitted(from: number, event: Encoded): void;
-  /** Called before the last report. */
-  ended(): void;
+  /** Called before the last report, with the result if that report cannot hold it. */
+  ended(result: object | undefined): void;
 }
 
 interface Watcher {
@@ -151,12 +151,17 @@ export class Invocation {
     if (this.#ended) return;
     const { n, id } = this.#start;
     const { status } = snapshot;
-    const text = this.#refs.encode(data, `the result of ${quote(id)}`);
-    if (status !== 'active') {
-      this.#ended = true;
-      this.#around.ended();
+    if (status === 'active') {
+      const text = this.#refs.encode(data, `the state of ${quote(id)}`);
+      return this.#around.report(
+        { type: 'snapshot', of: n, status, data: text },
+        this.#count(text),
+      );
     }
-    this.#around.report({ type: 'snapshot', of: n, status, data: text }, this.#count(text));
+    const text = this.#refs.encodeWhole(data);
+    this.#ended = true;
+    this.#around.ended(text === undefined ? data : undefined);
+    this.#around.report({ type: 'snapshot', of: n, status, ...(text && { data: text }) });
   }
 
   /** Once it has ended, no `onError` could hear of a refusal, so the host does the counting. */
@@ -165,8 +170,7 @@ export class Invocation {
   }
 
   #fail(error: unknown): void {
-    // An error that cannot be stored is replaced by the one that says so, which can be.
-    this.#guard(() => this.#report({ status: 'error' }, { error }));
+    this.#report({ status: 'error' }, { error });
   }
 
   /** This code is called from the user's timers and sockets, where a throw would end the process. */

@@ -1,9 +1,12 @@
-import { deferred, type Clock, type Deferred } from '#protocol';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { deferred, inOwnContext, isThenable, type Clock, type Deferred } from '#protocol';
 import type { Work } from '../tree/contract.js';
 import type { Args } from '../tree/internals.js';
 import { OutsideRefs } from '../tree/outside-refs.js';
+import { guardLostResult } from '../tree/results.js';
 import type { Encoded, SavedDelivery } from '../tree/saved.js';
 import { ActionQueue, type Retry } from './action-queue.js';
+import { ChangedContext, checkUnchanged } from './changed-context.js';
 import { setDelivery } from './delivery.js';
 import type { Act, Commit, Effect, EffectPort, Report, ReportBody, Start } from './effect.js';
 import { Invocation } from './invocation.js';
@@ -34,6 +37,12 @@ export class EffectRunner {
   #owesAck = false;
   #ackTimer: unknown;
   #drained: Deferred<void> | undefined;
+  /** Resolves when the latest call into the user's code that the host has put off is made. */
+  #putOff: Promise<void> | undefined;
+  /** An action has been awaited or has failed, and the queue has not been empty since. */
+  #late = false;
+  /** The code that is running was begun by the last step, with nothing in between. */
+  #atOnce = false;
   #windingDown = false;
   #stopped = false;
   /** It was stopped with work under way, which will run again and report for itself. */
@@ -47,11 +56,13 @@ export class EffectRunner {
       clock,
       retry,
       perform: (action, attempt) =>
-        this.#enter(workOf(action), () => this.#perform(action, attempt)),
+        this.#enter(workOf(action), () => this.#attempt(action, attempt)),
       done: ({ n }) => this.#finish(n),
       failed: (action, error) => {
-        this.stop();
-        if (!this.#windingDown) port.actionFailed(error, workOf(action));
+        this.#flushAcks();
+        if (this.#windingDown) return this.stop();
+        const hasRun = error instanceof ChangedContext;
+        port.actionFailed({ error, work: workOf(action), owner: action.self.n, hasRun });
       },
     });
   }
@@ -59,6 +70,16 @@ export class EffectRunner {
   /** Nothing runs, and nothing waits to be acknowledged. */
   get idle(): boolean {
     return this.#invocations.size === 0 && this.#actions.isEmpty && !this.#owesAck;
+  }
+
+  /** A new action would wait for earlier ones. */
+  get awaitsAction(): boolean {
+    return this.#late && !this.#actions.isEmpty;
+  }
+
+  /** Resolves once all that can begin at once has begun. */
+  async begun(): Promise<void> {
+    while (this.#putOff) await this.#putOff.then(() => nextTurn());
   }
 
   /** Whether it is running this effect, or has run it and the tree is yet to hear so. */
@@ -117,7 +138,11 @@ export class EffectRunner {
         this.#invocations.delete(effect.n);
         return;
       case 'act':
+        this.#late = this.awaitsAction;
         if (this.#take(effect.n)) this.#actions.push(effect);
+        return;
+      case 'drop':
+        for (const { n } of this.#actions.drop(effect.owner)) this.#taken.delete(n);
         return;
       case 'deliver':
         if (this.#take(effect.n)) this.#deliver(effect);
@@ -138,10 +163,16 @@ export class EffectRunner {
         this.#checkDrained();
       },
       emitted: (from, event) => this.#emitted(from, event),
-      ended: () => this.#invocations.delete(start.n),
+      ended: (result) => {
+        this.#invocations.delete(start.n);
+        if (result) (this.#port.results ??= new Map()).set(start.n, result);
+      },
     });
     this.#invocations.set(start.n, invocation);
-    this.#enter(invocation.work, () => invocation.start());
+    // What an earlier attempt sent may still be waiting, and must not be overtaken.
+    this.#enter(invocation.work, () =>
+      this.#sendingFirst(start.attempt <= 1, () => invocation.start()),
+    );
   }
 
   #deliver({ n, to, event }: SavedDelivery): void {
@@ -155,13 +186,37 @@ export class EffectRunner {
 
   /** What is too late to begin never settles, so it is not taken for done. */
   #enter(work: Work, run: () => unknown): unknown {
-    return this.#port.enter(work, () =>
-      this.#stopped || this.#windingDown ? new Promise(() => {}) : run(),
-    );
+    let begun = false;
+    let gate: Deferred<void> | undefined;
+    const result = this.#port.enter(work, () => {
+      begun = true;
+      if (gate && this.#putOff === gate.promise) this.#putOff = undefined;
+      gate?.resolve();
+      return this.#stopped || this.#windingDown ? new Promise(() => {}) : inOwnContext(run);
+    });
+    if (!begun) this.#putOff = (gate = deferred()).promise;
+    return result;
+  }
+
+  #sendingFirst<T>(first: boolean, run: () => T): T {
+    this.#atOnce = first;
+    try {
+      return run();
+    } finally {
+      this.#atOnce = false;
+    }
   }
 
   #emitted(from: number, event: Encoded): void {
     for (const invocation of this.#invocations.values()) invocation.hear(from, event);
+  }
+
+  #attempt(action: Act, attempt: number): unknown {
+    const wasLate = this.#late;
+    this.#late = true;
+    const result = this.#sendingFirst(!wasLate, () => this.#perform(action, attempt));
+    this.#late = wasLate || isThenable(result);
+    return result;
   }
 
   #perform(action: Act, attempt: number): unknown {
@@ -179,8 +234,23 @@ export class EffectRunner {
     const self = refs.refOf(own.n, own.id);
     setDelivery(self, life, action, attempt);
     const { decode, system } = refs;
-    const args = { context: decode(context), event: decode(event), self, system };
-    return run(args as unknown as Args, params && decode(params));
+    const given =
+      action.result ??
+      this.#port.results?.get(action.n) ??
+      guardLostResult(decode(event) as object);
+    // Decoded on demand, so that an action which does not look at it pays for no copy and no check.
+    let copy: { context: unknown } | undefined;
+    const args = {
+      event: given,
+      self,
+      system,
+      get context() {
+        return (copy ??= { context: decode(context) }).context;
+      },
+    };
+    const check = () => copy && checkUnchanged(copy.context, action, refs);
+    const result = run(args as unknown as Args, params && decode(params));
+    return isThenable(result) ? result.then(check) : check();
   }
 
   /** False for what was taken before. If that is done, the tree has missed its acknowledgement. */
@@ -211,7 +281,7 @@ export class EffectRunner {
 
   #report(body: ReportBody, settled?: () => void): Error | void {
     const report: Report = { kind: 'report', life: this.#commit.life, ...body };
-    if (!this.#muted) return this.#port.submit(report, settled);
+    if (!this.#muted) return this.#port.submit(report, { settled, first: this.#atOnce });
   }
 
   #checkDrained(): void {

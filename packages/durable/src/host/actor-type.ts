@@ -1,6 +1,7 @@
 import { checkName, quote, ServerConnError } from '#protocol';
 import type { Entry } from '#store';
 import type { EventObject } from 'xstate';
+import { classOf } from '../codec/built-ins.js';
 import { Deployed } from '../deploy/deployed.js';
 import { Definition, type Tree } from '../tree/definition.js';
 import { withoutPendingActions } from '../tree/saved.js';
@@ -43,11 +44,22 @@ export class ActorType {
   eventEntry(key: string, event: EventObject, input: object | undefined): Entry {
     checkName('key', key);
     return entryFor({ actor: this.name, key }, 'event', this.saveEvent(event), {
-      meta: input && { input: this.saveInput(input) },
+      meta: input && { input: this.saveInput(key, input) },
     });
   }
 
-  saveInput(input: object): string {
+  /** The machine gets it with the actor's key added, which must not hide or reshape any of it. */
+  saveInput(key: string, input: object): string {
+    const refuse = (problem: string) =>
+      new ServerConnError('INVALID_ARGUMENT', `The input of ${this.describe(key)} ${problem}`);
+    if (typeof input !== 'object' || input === null || (classOf(input) ?? 'Object') !== 'Object')
+      throw refuse(
+        'must be a plain object, to which its key is added. The key goes in get(key), and a list or an instance in a field.',
+      );
+    if (((input as { key?: unknown }).key ?? key) !== key)
+      throw refuse(
+        'has a `key` that is not the actor’s. That field is for the actor’s key: give yours another name.',
+      );
     return this.#within(
       'maxEventBytes',
       this.environment.codec.encode(input, 'input'),

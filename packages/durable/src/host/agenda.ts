@@ -1,4 +1,5 @@
 import type { Entry, InboxPage, WaitingEntry } from '#store';
+import { goesFirst, type Unstored } from './entries.js';
 import { isToBeDropped } from './faults.js';
 import type { Resident } from './resident.js';
 import { reportIn, type Input } from './turn.js';
@@ -9,7 +10,7 @@ export interface Agenda {
   waiting: WaitingEntry[];
   timers: boolean;
   /** From this process, and not yet stored. */
-  submitted: readonly { entry: Entry }[];
+  submitted: readonly { entry: Unstored }[];
   /** Whether those may skip the inbox. */
   direct: boolean;
   /** Takes one input besides the chores, so that whatever goes wrong is that one's doing. */
@@ -55,12 +56,25 @@ export function agendaFor(situation: Situation): Agenda {
   };
   if (halted) return agenda;
   const recovery: Input[] = resident.needsRecovery(runsEffects) ? ['recover'] : [];
+  const { childFailure } = resident;
+  if (childFailure) {
+    const retrying = fault?.n === childFailure.work.n;
+    return {
+      ...agenda,
+      chores: [...agenda.chores, ...recovery, 'fail'],
+      direct: false,
+      single: true,
+      retrying,
+    };
+  }
   if (fault) {
     const retry = working && retryOf(situation, recovery);
     if (!retry) return agenda;
     return { ...agenda, ...retry, chores: [...agenda.chores, ...retry.chores], retrying: true };
   }
   if (recovery.length > 0) agenda.chores = [...agenda.chores, ...recovery];
+  // What goes first is taken now if it may skip the inbox, and otherwise after it has been stored.
+  if (submitted.length > 0 && goesFirst(submitted[0]!.entry)) return agenda;
   agenda.waiting = page.entries;
   agenda.timers = working && resident.timersMayFire(page);
   return agenda;

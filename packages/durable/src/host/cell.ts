@@ -1,8 +1,14 @@
 import { deferred, telemetry, type Deferred } from '#protocol';
-import { isAcknowledgement, isSend, type EffectPort } from '../effects/effect.js';
+import { firstSeq } from '#store';
+import {
+  isAcknowledgement,
+  isSend,
+  type EffectPort,
+  type SubmitOptions,
+} from '../effects/effect.js';
 import { UnstoredSends } from '../effects/unstored-sends.js';
 import type { ActorAddress, TreeInput } from '../tree/contract.js';
-import { entryFor, withTrace } from './entries.js';
+import { entryFor, goesFirst, withTrace } from './entries.js';
 import type { Surroundings } from './surroundings.js';
 import { TurnTaker, type Submission } from './turn-taker.js';
 
@@ -16,6 +22,8 @@ export class Cell {
   scheduled = false;
   readonly #taker: TurnTaker;
   #submissions: Submission[] = [];
+  /** What its effects have sent at once. These go ahead of the others, and are left out of the counts. */
+  #firsts: Submission[] = [];
   /** Counts of submissions, which settle in order. Those in a turn are in no list here. */
   #submitted = 0;
   #settled = 0;
@@ -34,11 +42,11 @@ export class Cell {
   /** User code may keep a ref for longer than its cell stays in memory, so the port looks it up. */
   static #portTo(around: Surroundings, key: string): EffectPort {
     return {
-      submit: (input, settled) => around.cell(key).#hear(input, settled),
+      submit: (input, options) => around.cell(key).#hear(input, options),
       enter: (work, run) => around.cell(key).#taker.supervision.enter(work, run),
-      actionFailed(error, work) {
+      actionFailed(failure) {
         const cell = around.cell(key);
-        cell.#taker.resident.failure = { error, work, suspends: true };
+        cell.#taker.resident.actionFailed(failure);
         void cell.wake();
       },
     };
@@ -49,7 +57,12 @@ export class Cell {
   }
 
   get idle(): boolean {
-    return !this.scheduled && !this.runsEffects && !this.#taker.waiting;
+    return (
+      !this.scheduled &&
+      !this.runsEffects &&
+      !this.#taker.waiting &&
+      !this.#taker.resident.port.results?.size
+    );
   }
 
   get behindOnActions(): boolean {
@@ -65,13 +78,16 @@ export class Cell {
   }
 
   get wantsTurn(): boolean {
-    if (this.#submissions.length > 0 || this.#nextTurn) return true;
+    if (this.#submissions.length + this.#firsts.length > 0 || this.#nextTurn) return true;
     return this.#taker.hasWork && this.around.seeksWork(this.address.key);
   }
 
   submit(submission: Submission): void {
-    this.#submitted++;
-    this.#submissions.push(submission);
+    if (goesFirst(submission.entry)) this.#firsts.push(submission);
+    else {
+      this.#submitted++;
+      this.#submissions.push(submission);
+    }
     this.around.scheduler.schedule(this);
   }
 
@@ -122,8 +138,12 @@ export class Cell {
   async takeTurn(): Promise<void> {
     const woken = this.#nextTurn;
     this.#nextTurn = undefined;
-    const offered = Math.min(this.#submissions.length, maxSubmissionsPerTurn);
-    const left = await this.#taker.take(this.#submissions.splice(0, offered));
+    const firsts = this.#firsts.splice(0, maxSubmissionsPerTurn);
+    const others = this.#submissions.splice(0, maxSubmissionsPerTurn - firsts.length);
+    const offered = others.length;
+    const left = await this.#taker.take(firsts.length > 0 ? firsts.concat(others) : others);
+    if (firsts.length > 0)
+      this.#firsts.unshift(...left.splice(0, left.filter(({ entry }) => goesFirst(entry)).length));
     this.#settled += offered - left.length;
     if (left.length > 0) this.#submissions.unshift(...left);
     this.around.scheduler.busy.set(this, this.runsEffects);
@@ -131,7 +151,7 @@ export class Cell {
     woken?.resolve();
   }
 
-  #hear(input: TreeInput, settled?: () => void): Error | void {
+  #hear(input: TreeInput, { settled, first }: SubmitOptions = {}): Error | void {
     const body = this.around.type.environment.codec.encode(input, 'event');
     const entry = withTrace(
       entryFor(this.address, 'input', body),
@@ -143,7 +163,8 @@ export class Cell {
     }
     const counted = settled ?? (isSend(input) ? this.#count(body) : ignore);
     if (typeof counted !== 'function') return counted;
-    this.submit({ entry, resolve: counted, reject: counted });
+    const seq = first ? firstSeq(this.around.type.environment.store.clock.now()) : undefined;
+    this.submit({ entry: seq ? { ...entry, seq } : entry, resolve: counted, reject: counted });
   }
 
   /** Returns what counts the send out again, or its refusal. The first of a run of refusals is announced. */

@@ -40,15 +40,16 @@ export function decide(
     try {
       for (; taken < end && (taken < least || hasRoom(turn)); taken++) {
         blamed = taken;
-        turn.take(inputs[taken]!);
+        const isTaken = turn.take(inputs[taken]!);
         if (again) turn.stepper.saved();
+        if (!isTaken) break;
       }
       blamed = undefined;
       turn.stepper.saved();
     } catch (error) {
       // If only the last save failed, the next pass saves after each input to find the one at fault.
       if (blamed !== undefined)
-        [end, thrown] = [blamed, { error, source: failedEffect(turn, error) }];
+        [end, thrown] = [blamed, { error, source: turn.stepper.tree?.sourceOf(error) }];
       continue;
     }
     if (!thrown || taken < end) return { turn, taken };
@@ -74,16 +75,11 @@ export function decide(
   }
 }
 
-const hasRoom = ({ draft, stepper }: Turn) =>
+const hasRoom = ({ draft, stepper, mustActFirst }: Turn) =>
+  !mustActFirst &&
   draft.bytes < maxTurnBytes &&
   !stepper.tree?.behindOnActions &&
   Math.abs(draft.readClock() - draft.now) < sliceMs;
-
-/** A promise whose result cannot be stored has done its work, and must not do it again. */
-function failedEffect({ stepper }: Turn, error: unknown): Work | undefined {
-  const succeeded = error instanceof ServerConnError && error.code === 'NOT_STORABLE';
-  return succeeded ? undefined : stepper.tree?.sourceOf(error);
-}
 
 function stepError({ draft }: Turn, cause: unknown): ServerConnError {
   if (cause instanceof ServerConnError) return cause;

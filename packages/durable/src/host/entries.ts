@@ -1,4 +1,4 @@
-import type { Entry } from '#store';
+import type { Changes, Entry } from '#store';
 import type { ActorAddress } from '../tree/contract.js';
 
 /** What an entry in an actor's inbox is, and so what its body holds. */
@@ -58,6 +58,16 @@ export function entryFor(
     body,
     meta: meta ? JSON.stringify(meta) : null,
   };
+}
+
+/** An entry on its way to be stored. With a `seq`, it goes ahead of all that waits. */
+export type Unstored = Entry & { seq?: number };
+
+export const goesFirst = (entry: Unstored): entry is Required<Unstored> => entry.seq !== undefined;
+
+export function addToInbox(changes: Changes, entry: Unstored): void {
+  if (goesFirst(entry)) (changes.prepended ??= []).push(entry);
+  else (changes.appended ??= []).push(entry);
 }
 
 export const replyEntry = (owner: ActorAddress, requestId: string, answer: Uint8Array) =>

@@ -15,7 +15,7 @@ export interface Failure {
   work: Work;
   /** Quick attempts are of no use, or have been made already. */
   suspends?: boolean;
-  /** The code with this hash cannot do the work, or kept dying of it, and does not try again. */
+  /** The code with this hash cannot do the work, or would do harm with it, and does not try again. */
   code?: string;
 }
 

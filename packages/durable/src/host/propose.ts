@@ -4,6 +4,7 @@ import type { Agenda } from './agenda.js';
 import { conclude } from './conclude.js';
 import { decide } from './decide.js';
 import type { Draft } from './draft.js';
+import { addToInbox } from './entries.js';
 import { afterFailure, healed, whileTrying, type Failure, type Standing } from './faults.js';
 import type { Refusals } from './refusals.js';
 import type { Resident } from './resident.js';
@@ -31,6 +32,8 @@ export interface Proposal {
   /** How many of the submitted entries it applies or appends. The rest are for the next turn. */
   stored: number;
   failure: Failure | undefined;
+  /** Its effects may send at once, so the next turn must not begin before they have. */
+  mustActFirst: boolean;
 }
 
 export function inputsOf({
@@ -64,7 +67,11 @@ export function propose(
   };
   const least = agenda.single ? inputs.length : 1;
   const decision = decide(inputs, { least, doomed: refusals.among(inputs) }, afresh);
-  const { taken, failure = resident.failure } = decision;
+  const { taken } = decision;
+  let failure = decision.failure ?? resident.failure;
+  // No onError has taken the child's error, so its action is at fault as any other would be.
+  if (failure && chores.includes('fail'))
+    failure = { error: failure.error, work: resident.childFailure!.work, suspends: true };
   let { turn } = decision;
   let choresDone = taken < chores.length ? chores.slice(0, taken) : chores;
   // A try that fails starts none of the other effects, so it must count no attempt for them.
@@ -79,10 +86,12 @@ export function propose(
   const firstSubmitted = chores.length + waiting.length + (agenda.timers ? timers.length : 0);
   const skipped = Math.max(0, taken - firstSubmitted);
   const stored = direct && !failure ? skipped : submitted.length;
-  for (let index = skipped; index < stored; index++) draft.add('appended', submitted[index]!.entry);
+  for (let index = skipped; index < stored; index++)
+    addToInbox(draft.changes, submitted[index]!.entry);
 
   const standing = standingAfter(turn, agenda, failure);
   const row = conclude(turn, standing, direct && drained ? consumed : undefined);
+  const { mustActFirst } = turn;
   const effects = stepper.tree?.takeEffects() ?? [];
   resident.keep(stepper.tree);
   return {
@@ -98,6 +107,7 @@ export function propose(
     drained,
     stored,
     failure,
+    mustActFirst,
   };
 }
 

@@ -1,5 +1,5 @@
 import { Conflict, hasMore, type ActorRow, type InboxPage } from '#store';
-import type { Effect, EffectPort } from '../effects/effect.js';
+import type { ActionFailure, Effect, EffectPort } from '../effects/effect.js';
 import { EffectRunner } from '../effects/runner.js';
 import type { Tree } from '../tree/tree.js';
 import type { ActorType } from './actor-type.js';
@@ -32,6 +32,8 @@ export class Resident {
   runner: EffectRunner | undefined;
   /** Met outside a step, and not yet written. */
   failure: Failure | undefined;
+  /** An action of a child machine has failed, which the next turn offers to an `onError`. */
+  childFailure: ActionFailure | undefined;
   /** The runner has been given all of the tree's effects. */
   recovered = false;
   /** What waited when the timers were seen to be due. They fire behind it. */
@@ -113,6 +115,30 @@ export class Resident {
     this.#hasStepped = true;
   }
 
+  actionFailed(failure: ActionFailure): void {
+    const { error, work, owner, hasRun } = failure;
+    if (owner !== 0 && !hasRun && this.row.hold !== 'paused') this.childFailure = failure;
+    else
+      this.failure = {
+        error,
+        work,
+        suspends: true,
+        ...(hasRun && { code: this.type.definition.code }),
+      };
+  }
+
+  /** Keeps the results that pending actions are to see, and lets go of those that the tree is done with. */
+  keepResults(effects: readonly Effect[]): void {
+    const { port, tree, row } = this;
+    for (const effect of effects) {
+      if (effect.kind === 'act' && effect.result)
+        (port.results ??= new Map()).set(effect.n, effect.result);
+    }
+    for (const n of port.results?.keys() ?? []) {
+      if (!row.busy || tree?.isUnfinished(n) === false) port.results!.delete(n);
+    }
+  }
+
   needsRecovery(runsEffects: boolean): boolean {
     return this.#migrated || (runsEffects && !this.recovered && this.tree?.busy === true);
   }
@@ -146,7 +172,7 @@ export class Resident {
 
   stopEffects(): void {
     this.runner?.stop();
-    this.runner = undefined;
+    this.runner = this.childFailure = undefined;
     this.recovered = false;
   }
 }

@@ -1,4 +1,4 @@
-import { quote } from '#protocol';
+import { detached, quote } from '#protocol';
 import { LRUCache } from 'lru-cache';
 import { BusyActors } from './busy-actors.js';
 import type { Cell } from './cell.js';
@@ -94,7 +94,7 @@ export class Scheduler {
   #pumpSoon(): void {
     if (this.#pumping || !this.#open) return;
     this.#pumping = true;
-    process.nextTick(this.#pump);
+    process.nextTick(detached, this.#pump);
   }
 
   readonly #pump = () => {

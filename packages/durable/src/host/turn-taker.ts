@@ -4,6 +4,7 @@ import {
   hasMore,
   waitingCallers,
   type ActorRow,
+  type Changes,
   type Entry,
   type InboxPage,
   type Store,
@@ -12,6 +13,7 @@ import type { EffectPort } from '../effects/effect.js';
 import type { ActorAddress } from '../tree/contract.js';
 import { agendaFor, type Agenda, type Situation } from './agenda.js';
 import { Draft } from './draft.js';
+import { addToInbox, type Unstored } from './entries.js';
 import type { Failure } from './faults.js';
 import { storedByNewerCode } from './newer-code.js';
 import { inputsOf, propose, type Proposal } from './propose.js';
@@ -25,7 +27,7 @@ import { Turn, workOf } from './turn.js';
 
 /** An entry from this process that is not yet stored. */
 export interface Submission {
-  entry: Entry;
+  entry: Unstored;
   resolve(): void;
   reject(error: unknown): void;
 }
@@ -141,8 +143,10 @@ export class TurnTaker {
   /** An acknowledgement that cannot be applied here is stored too, so that no host runs its actions again. */
   async #append(submissions: Submission[]): Promise<void> {
     const { acknowledgement } = this;
-    const appended = submissions.map(({ entry }) => entry).concat(acknowledgement ?? []);
-    if (appended.length > 0) await this.#store.writer.commit({ appended });
+    const changes: Changes = {};
+    for (const { entry } of submissions) addToInbox(changes, entry);
+    if (acknowledgement) addToInbox(changes, acknowledgement);
+    if (acknowledgement || submissions.length > 0) await this.#store.writer.commit(changes);
     if (this.acknowledgement === acknowledgement) this.acknowledgement = undefined;
   }
 
@@ -168,7 +172,11 @@ export class TurnTaker {
   async #turn(submissions: Submission[], left: Submission[], epoch: number): Promise<void> {
     const { around, resident, supervision } = this;
     const { slices, writer } = this.#store;
-    if (!resident.tree && !this.#halted && (!resident.backingOff || this.acknowledgement)) {
+    if (
+      !resident.tree &&
+      !this.#halted &&
+      (!resident.backingOff || this.acknowledgement || resident.childFailure)
+    ) {
       if (supervision.isSuspect) await supervision.probation!.begin({ kind: 'snapshot' });
       await slices.run(() => resident.restore());
     }
@@ -199,6 +207,7 @@ export class TurnTaker {
       this.#act(resident, proposal);
       publish();
     });
+    if (proposal.mustActFirst) await resident.runner?.begun();
   }
 
   async #read(findings: Findings): Promise<void> {
@@ -259,6 +268,8 @@ export class TurnTaker {
     const { hold, fault } = resident.row;
     draft.trace?.committed();
     resident.committed(row, choresDone, draft.runsEffects);
+    resident.keepResults(effects);
+    if (choresDone.includes('fail')) resident.childFailure = undefined;
     this.#refusals.committed();
     this.#retries.reset();
     this.#store.totals.events += applied;
@@ -295,9 +306,9 @@ export class TurnTaker {
     if (time !== null) this.around.wakeAt(fault ? 'retries' : 'timers', time);
   }
 
-  #begin(runsEffects: boolean, accountedFor?: Agenda['accountedFor']): Turn {
+  #begin(runsEffects: boolean, accountedFor: Agenda['accountedFor'] = () => false): Turn {
     const { type, feed } = this.around;
-    const { row, tree, port } = this.resident;
+    const { row, tree, port, runner, childFailure } = this.resident;
     const draft = new Draft(
       type,
       this.address,
@@ -306,7 +317,11 @@ export class TurnTaker {
       runsEffects,
     );
     const stepper = new Stepper(draft, tree, port, feed.isWatched(this.address));
-    return new Turn(draft, stepper, accountedFor);
+    return new Turn(draft, stepper, {
+      accountedFor,
+      childFailure,
+      awaitsAction: runner?.awaitsAction ?? false,
+    });
   }
 
   async #load(): Promise<void> {
@@ -326,6 +341,7 @@ export class TurnTaker {
 
   #replaceResident(): void {
     this.resident.stopEffects();
+    this.resident.port.results = undefined;
     this.resident = new Resident(this.around.type, this.resident.port);
     this.#retries.reset();
   }

@@ -9,6 +9,7 @@ import {
   type Work,
 } from '#store';
 import { inspectSaved, type Codec } from '../codec/codec.js';
+import type { ActionFailure } from '../effects/effect.js';
 import type { TreeInput } from '../tree/contract.js';
 import type { Tree } from '../tree/tree.js';
 import type { Draft } from './draft.js';
@@ -16,7 +17,7 @@ import { fromBase64, metaOf, requestIdOf, type Asked, type EntryKind } from './e
 import type { Stepper } from './stepper.js';
 
 /** What the host itself sees to. The last three act on the actor's fault. */
-type Chore = 'timer' | 'recover' | 'retry' | 'overdue' | 'skip';
+type Chore = 'timer' | 'recover' | 'fail' | 'retry' | 'overdue' | 'skip';
 
 /** An entry, from the inbox or fresh from a caller, or a chore. */
 export type Input = (Entry & Partial<WaitingEntry>) | Chore;
@@ -35,6 +36,7 @@ export function reportIn(entry: Entry, codec: Codec): TreeInput | undefined {
 /** What to call an input when it is at fault. The end of an effect that is at fault goes by that effect. */
 export function workOf(input: Input, { fault }: ActorRow, tree: Tree | undefined): Work {
   if (input === 'recover') return { kind: 'snapshot' };
+  if (input === 'fail') return { kind: 'action' };
   if (input === 'timer') return tree?.nextTimer ?? { kind: 'timer' };
   if (typeof input !== 'string' && fault?.n === undefined)
     return { kind: 'event', name: typeOf(input), seq: input.seq };
@@ -54,25 +56,45 @@ function typeOf({ kind, body }: Entry): string | undefined {
 export const hasWaiter = (input: Input): input is Entry =>
   typeof input !== 'string' && (input.ticket !== null || metaOf(input).request !== undefined);
 
+/** What a turn knows of the effects that run in this process. */
+export interface EffectsHere {
+  /** Those that recovery leaves alone. */
+  accountedFor: (n: number) => boolean;
+  awaitsAction: boolean;
+  childFailure: ActionFailure | undefined;
+}
+
 /** Gives each kind of input its meaning. It throws where the machine's step throws. */
 export class Turn {
   constructor(
     readonly draft: Draft,
     readonly stepper: Stepper,
-    /** The effects that recovery leaves alone. */
-    private readonly accountedFor?: (n: number) => boolean,
+    private readonly effects?: EffectsHere,
   ) {}
 
-  take(input: Input): void {
-    const { draft, stepper } = this;
-    draft.trace?.take(input);
-    if (typeof input === 'string') return this.#chore(input);
-    if (input.duplicate || draft.receiptFor(input)) return this.#repeat(input);
+  /** It has begun an effect whose sends must come before any further input. */
+  get mustActFirst(): boolean {
+    const { tree } = this.stepper;
+    if (!tree || !this.draft.runsEffects) return false;
+    return (
+      tree.maySendAtOnce('start') || (tree.maySendAtOnce('act') && !this.effects?.awaitsAction)
+    );
+  }
 
+  /** False if an event has only created its actor, and must wait for what that has begun. */
+  take(input: Input): boolean {
+    this.draft.trace?.take(input);
+    if (typeof input === 'string') this.#chore(input);
+    else if (input.duplicate || this.draft.receiptFor(input)) this.#repeat(input);
+    else if (input.kind === 'event') return this.#event(input);
+    else this.#entry(input);
+    return true;
+  }
+
+  #entry(input: Entry): void {
+    const { draft, stepper } = this;
     const { codec } = draft.type.environment;
     switch (input.kind as EntryKind) {
-      case 'event':
-        return this.#event(input);
       case 'create':
         return this.#create(input);
       case 'input':
@@ -131,7 +153,14 @@ export class Turn {
     const { stepper } = this;
     if (chore === 'timer') return stepper.fireTimer();
     if (chore === 'recover')
-      return void stepper.step({ kind: 'recover', except: this.accountedFor }, '(recovery)');
+      return void stepper.step(
+        { kind: 'recover', except: this.effects?.accountedFor },
+        '(recovery)',
+      );
+    if (chore === 'fail') {
+      const { owner, error } = this.effects!.childFailure!;
+      return void stepper.step({ kind: 'fail', owner, error }, '(effect)');
+    }
     const { failures, fault } = this.draft.row;
     const { n, code } = fault!;
     if (chore === 'retry')
@@ -152,15 +181,27 @@ export class Turn {
     if (ticket !== null) this.draft.results.push({ ticket, created });
   }
 
-  #event(entry: Entry): void {
+  #event(entry: Entry): boolean {
     const { draft, stepper } = this;
     const { create = draft.type.settings.autoCreate, input, request } = metaOf(entry);
-    if (request && (request.expiresAt ?? Infinity) <= draft.now) return;
+    if (request && (request.expiresAt ?? Infinity) <= draft.now) return true;
     if (stepper.status === 'absent') {
-      if (!create && input === undefined) return this.#missing(entry);
+      if (!create && input === undefined) {
+        this.#missing(entry);
+        return true;
+      }
       stepper.create(input);
+      if (this.mustActFirst) {
+        draft.turnDown(entry);
+        return false;
+      }
     }
+    this.#step(entry, request);
+    return true;
+  }
 
+  #step(entry: Entry, request: Asked | undefined): void {
+    const { draft, stepper } = this;
     const requestId = request && draft.openRequest(entry, request);
     const event = draft.type.definition.loadEvent(entry.body);
     const { type } = event;

@@ -4,6 +4,7 @@ import { routeOf, type Interior, type Member } from './interior.js';
 import type { ActionFunction, Args } from './internals.js';
 import { markedAction } from './marks.js';
 import { notProvided } from './refusals.js';
+import { carriesResult, encodeResult } from './results.js';
 import type { SavedAction } from './saved.js';
 
 const nameOf = (action: SavedAction['action'] | undefined) =>
@@ -25,17 +26,28 @@ export function act(
 
   const action = chart.findAction(name) === run ? name : chart.inlineActions.idOf(run);
   const whose = `${action === name ? `the action ${quote(name)}` : 'an inline action'} of ${chart.title}`;
+  const isResult = carriesResult(args.event);
+  const event = isResult
+    ? tree.program.codec.encodeWhole(args.event, tree.links)
+    : tree.keep(args.event, `the event for ${whose}`);
   const call = {
     n: ++tree.count,
     key: randomUUID(),
     attempt: tree.firstAttempt,
     self: { n: member.n, id: member.actor.id },
     context: tree.keep(args.context, `the context for ${whose}`),
-    event: tree.keep(args.event, `the event for ${whose}`),
+    event: event ?? encodeResult(tree, args.event),
     params: params === undefined ? undefined : tree.keep(params, `the params for ${whose}`),
   };
   if (action !== undefined) tree.backlog.addAction({ machine: routeOf(member), action, ...call });
-  tree.record({ kind: 'act', name: nameOf(action), run, once: action === undefined, ...call });
+  tree.record({
+    kind: 'act',
+    name: nameOf(action),
+    run,
+    once: action === undefined,
+    result: event ? undefined : args.event,
+    ...call,
+  });
 }
 
 /** XState's `log`: after the commit and in order with the actions, but not worth storing. */
@@ -49,7 +61,7 @@ export function log(tree: Interior, member: Member, values: unknown[]): void {
     attempt: 1,
     self: { n: member.n, id: member.actor.id },
     context: 'jnull',
-    event: 'jnull',
+    event: 'j{}',
   });
 }
 

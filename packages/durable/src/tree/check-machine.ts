@@ -1,7 +1,7 @@
 import { quote } from '#protocol';
 import type { Chart } from './chart.js';
 import { builtInOf } from './internals.js';
-import { inlineSpawn, notProvided, sharedId } from './refusals.js';
+import { inlineSpawn, notProvided } from './refusals.js';
 import { actionsOf, nameOf, transitionsOf } from './states.js';
 
 /** Throws for what a machine names and does not provide, or does that cannot be durable. */
@@ -39,12 +39,8 @@ export function checkMachine(chart: Chart): void {
     const where = `The ${path ? `state ${quote(path)}` : 'root state'} of ${chart.title}`;
     for (const { action } of actionsOf(state)) checkAction(where, action);
     for (const { guard } of transitionsOf(state)) checkGuard(where, guard);
-    const ids = new Set<string>();
-    for (const { src, id } of state.invoke) {
+    for (const { src } of state.invoke)
       if (!chart.sourceOf(src)) throw notProvided(where, 'actor', src);
-      if (ids.has(id)) throw sharedId(where, id);
-      ids.add(id);
-    }
   }
   // `enqueueActions` can reach those that no state names.
   for (const [name, action] of Object.entries(actions)) {

@@ -55,6 +55,8 @@ export type TreeInput =
   | { kind: 'retry'; n: number; failures: number }
   /** Times one call out if its time is up, ahead of any timer. */
   | { kind: 'expire'; n: number }
+  /** An action of this child machine has thrown for the last time. It throws unless an `onError` takes that. */
+  | { kind: 'fail'; owner: number; error: unknown }
   /** Gives up one effect or call, or without a number the earliest timer. `error` goes to any `onError`. */
   | { kind: 'skip'; n: number | undefined; error?: Error | undefined }
   /** Has every machine take any `always` that a deploy has opened. */

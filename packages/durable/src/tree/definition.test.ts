@@ -24,11 +24,9 @@ describe('refused at start', () => {
     expect(thrownBy(() => define(parent))).toMatchObject(named('order > kid'));
   });
 
-  const twin = { id: 'twin', src: idle };
   const wrapped = Object.assign({}, idle);
   test.each([
     [inState({ entry: x.spawnChild(idle) }), 'NOT_DURABLE', /"paying".*inline logic/],
-    [inState({ invoke: [twin, twin] }), 'NOT_DURABLE', /"paying".*two children.*"twin"/],
     [inState({ invoke: { src: wrapped } }), 'NOT_DURABLE', /paying.*wraps a machine/],
     [inState({ invoke: { src: async () => 1 } }), 'NOT_DURABLE', /paying.*not actor logic/],
     [x.createMachine({ context: { run() {} } }), 'NOT_STORABLE', /initial context.*"run"/],
@@ -41,12 +39,10 @@ describe('refused at start', () => {
 describe('refused in a step, even where a parent would catch an error', () => {
   const outsider = x.createActor(idle).start();
   const enqueue = (action) => x.enqueueActions(({ enqueue }) => enqueue(action));
-  const twin = x.spawnChild('idle', { id: 'twin' });
   const listen = x.assign(({ spawn }) => (spawn('idle').subscribe(() => {}), {}));
 
   test.each([
     [x.assign({ ref: ({ spawn }) => spawn(x.createMachine({})) }), 'NOT_DURABLE', /inline logic/],
-    [[twin, twin], 'NOT_DURABLE', /two children with the id "twin"/],
     [x.sendTo(outsider, { type: 'go' }), 'NOT_DURABLE', /outside its own tree/],
     [listen, 'NOT_DURABLE', /listener/],
     [enqueue('gone'), 'NOT_PROVIDED', /action "gone"/],

@@ -1,7 +1,7 @@
 import type { AnyStateMachine, EventObject } from 'xstate';
 import { quote, ServerConnError } from '#protocol';
 import type { Codec } from '../codec/codec.js';
-import type { EffectPort } from '../effects/effect.js';
+import type { TreePort } from '../effects/effect.js';
 import { Chart, isMachine, type Program } from './chart.js';
 import { checkHooks } from './check-hooks.js';
 import { checkMachine } from './check-machine.js';
@@ -59,7 +59,7 @@ export class Definition {
     this.code = codeHashOf(this.#program, this.fingerprint, version, migrate);
   }
 
-  create(input: unknown, step: Step, port: Pick<EffectPort, 'submit'>): Tree {
+  create(input: unknown, step: Step, port: TreePort): Tree {
     return Tree.create(this.#program, input, step, port);
   }
 
@@ -67,7 +67,7 @@ export class Definition {
   restore(
     saved: string,
     savedVersion: number,
-    port: Pick<EffectPort, 'submit'>,
+    port: TreePort,
     previous?: Versioned | null,
   ): Tree {
     if (savedVersion > this.#version) {

@@ -38,7 +38,7 @@ export class TestHost {
   port = {
     submit: (input) => void this.inbox.push(this.codec.encode(input, 'the input')),
     enter: (_, run) => run(),
-    actionFailed: (error) => this.failures.push(error),
+    actionFailed: (failure) => this.failures.push(failure),
   };
 
   constructor(
@@ -120,6 +120,7 @@ export class TestHost {
   crash() {
     this.runner.stop();
     this.inbox = [];
+    this.port.results = undefined;
     this.#newRunner();
     this.reload();
     if (this.tree.busy || this.tree.changedByRestore) this.apply({ kind: 'recover' });

@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { quote, ServerConnError } from '#protocol';
 import type { Links } from '../codec/codec.js';
-import type { Effect, EffectPort } from '../effects/effect.js';
+import { maySendAtOnce } from '../effects/at-once.js';
+import type { Effect, TreePort } from '../effects/effect.js';
 import { Backlog } from './backlog.js';
 import type { Program, Source } from './chart.js';
 import { CommittedTree } from './committed-tree.js';
@@ -45,7 +46,7 @@ export const routeOf = ({ parent, source }: Member): string[] =>
 /** All that a loaded tree holds. The modules around it each work on one part. */
 export class Interior {
   readonly program: Program;
-  readonly port: Pick<EffectPort, 'submit'>;
+  readonly port: TreePort;
   readonly links: Links;
   life: string | undefined;
   count = 0;
@@ -57,6 +58,7 @@ export class Interior {
   timers: SavedTimer[] = [];
   backlog = new Backlog();
   effects: Effect[] = [];
+  readonly maySendAtOnce = { act: false, start: false };
   /** The text of the last save or restore. */
   saved: string | undefined;
   /** Members that the values encoded since the last save refer to. */
@@ -74,7 +76,7 @@ export class Interior {
 
   constructor(
     program: Program,
-    port: Pick<EffectPort, 'submit'>,
+    port: TreePort,
     refOf: (tree: Interior, n: number, id: string) => Ref,
   ) {
     this.program = program;
@@ -117,6 +119,8 @@ export class Interior {
   record(effect: Effect): void {
     this.life ??= randomUUID();
     this.effects.push(effect);
+    if (effect.kind === 'act' || effect.kind === 'start')
+      this.maySendAtOnce[effect.kind] ||= maySendAtOnce(effect);
   }
 
   /** Takes a copy, within a step, of a value that is needed after it. */

@@ -147,13 +147,3 @@ export function stopOrphans(tree: Interior): void {
     if (isOrphan || xstate.isUnstarted(actor)) xstate.halt(actor);
   }
 }
-
-export function checkIds(tree: Interior): void {
-  const ids = new Set<string>();
-  for (const { actor, parent } of tree.members.values()) {
-    if (!parent || !xstate.isRunning(actor)) continue;
-    const key = `${parent.n} ${actor.id}`;
-    if (ids.has(key)) throw refusals.sharedId(`The actor ${tree.titleOf(parent)}`, actor.id);
-    ids.add(key);
-  }
-}

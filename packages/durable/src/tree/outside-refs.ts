@@ -2,10 +2,10 @@ import { toObserver, type AnyEventObject, type Observer, type Subscription } fro
 import { ServerConnError } from '#protocol';
 import type { Links } from '../codec/codec.js';
 import type { CommittedTree } from './committed-tree.js';
-import type { AnySnapshot } from './internals.js';
+import type { AnySnapshot, Logic } from './internals.js';
 import { createLinks, registerRef, type Owner } from './links.js';
-import { cannotListen, checkEvent } from './refusals.js';
-import { idOf, type Encoded } from './saved.js';
+import { cannotListen, checkEvent, notDurable } from './refusals.js';
+import { idOf, type Encoded, type SavedMember } from './saved.js';
 import { readData, readSnapshot } from './snapshots.js';
 
 /** What refs outside a tree can reach. What is absent is refused. */
@@ -54,6 +54,10 @@ export class OutsideRefs {
     return this.reach.latest().program.codec.encode(value, what, this.#links);
   }
 
+  encodeWhole(value: unknown): Encoded | undefined {
+    return this.reach.latest().program.codec.encodeWhole(value, this.#links);
+  }
+
   encodeEvent(event: unknown): Encoded {
     checkEvent(event);
     return this.encode(event, 'the event');
@@ -91,10 +95,35 @@ export class OutsideRef {
     return this.#refs.system;
   }
 
+  /** Undefined for an actor that the tree has forgotten, or whose logic a deploy has removed. */
+  get logic(): Logic | undefined {
+    return this.#member && this.#refs.reach.latest().sourceOf(this.#member)?.logic;
+  }
+
+  get src() {
+    return this.#member?.src || this.logic;
+  }
+
+  get systemId(): string | undefined {
+    return this.#member?.systemId;
+  }
+
+  /** XState tells a ref in a context by this. */
+  get ref(): this {
+    return this;
+  }
+
+  get _syncSnapshot(): boolean {
+    return this.#member?.syncSnapshot === true;
+  }
+
+  get #member(): SavedMember | undefined {
+    return this.#refs.reach.latest().saved.members.get(this.#n);
+  }
+
   /** Not documented, but XState's users reach for it. */
   get _parent(): OutsideRef | undefined {
-    const { members } = this.#refs.reach.latest().saved;
-    const parent = members.get(members.get(this.#n)?.parent ?? -1);
+    const parent = this.#refs.reach.latest().saved.members.get(this.#member?.parent ?? -1);
     return parent && this.#refs.refOf(parent.n, parent.id);
   }
 
@@ -112,6 +141,39 @@ export class OutsideRef {
 
   getSnapshot(): AnySnapshot {
     return this.#refs.snapshotOf(this.#n);
+  }
+
+  getPersistedSnapshot(): AnySnapshot {
+    const snapshot = this.getSnapshot();
+    return this.logic?.getPersistedSnapshot?.(snapshot) ?? snapshot;
+  }
+
+  select<T>(selector: (snapshot: AnySnapshot) => T, isSame: (a: T, b: T) => boolean = Object.is) {
+    const get = () => selector(this.getSnapshot());
+    const subscribe = (listener: Observer<T> | ((value: T) => void)) => {
+      let last = get();
+      return this.subscribe((snapshot) => {
+        const value = selector(snapshot);
+        if (!isSame(last, value)) toObserver(listener).next?.((last = value));
+      });
+    };
+    return { get, subscribe };
+  }
+
+  /** As in XState, starting an actor that has been started does nothing. */
+  start(): this {
+    return this;
+  }
+
+  stop(): never {
+    throw notDurable(
+      'A durable actor cannot be stopped through a ref. Send it an event, or use stopChild.',
+    );
+  }
+
+  /** What RxJS's `from` asks for. */
+  [Symbol.observable ?? '@@observable'](): this {
+    return this;
   }
 
   subscribe(...observer: Parameters<typeof toObserver<AnySnapshot>>): Subscription {

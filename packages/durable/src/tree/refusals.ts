@@ -14,11 +14,6 @@ export const inlineSpawn = (where: string) =>
     `${where} spawns inline logic, which cannot be found again after a restart. Add the logic to the \`actors\` of setup(), and spawn it by name.`,
   );
 
-export const sharedId = (where: string, id: string) =>
-  notDurable(
-    `${where} has two children with the id ${quote(id)}. Give each its own id, or stop the first.`,
-  );
-
 export const cannotListen = () =>
   notDurable(
     'A listener on a durable actor would be lost when the actor is unloaded. Call `subscribe` or `on` inside an invoked actor, or use `onSnapshot` or the handle.',
@@ -39,7 +34,7 @@ export function checkEvent(event: unknown): asserts event is AnyEventObject {
       "An event must be an object with a string `type`, such as { type: 'join' }.",
     );
   }
-  if (type.startsWith('xstate.') || type === '*') {
+  if ((type.startsWith('xstate.') && type !== 'xstate.route') || type === '*') {
     throw new ServerConnError(
       'INVALID_ARGUMENT',
       `The event type ${quote(type)} is reserved for XState's own use. Choose another type.`,

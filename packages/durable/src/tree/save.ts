@@ -3,6 +3,7 @@ import type { Chart } from './chart.js';
 import { waitsOf } from './fit-waits.js';
 import type { Interior, Member } from './interior.js';
 import { activeStates, isRunning, type AnySnapshot, type Ref } from './internals.js';
+import { encodeResult, hasLostResult, lostResultOf } from './results.js';
 import { writeTree, type SavedMember, type SavedState } from './saved.js';
 import { dataOf } from './snapshots.js';
 import { areRegular, isFinal } from './states.js';
@@ -46,11 +47,18 @@ function stateOf(tree: Interior, member: Member): SavedState {
   const state: SavedState = {};
   if (!isRunning(actor)) state.status = snapshot.status;
 
+  if (hasLostResult(snapshot)) state.data = encodeResult(tree, lostResultOf(snapshot));
+  // Only the root's result is the machine's own to keep.
+  const encodeEnd = (data: object) =>
+    member.parent ? encodeResult(tree, data) : encode(tree, member, data, 'result');
+
   // A machine that failed to start may have no more than an error.
   if (!source.chart || !('value' in snapshot)) {
     const hasData = snapshot.status !== 'error' || 'context' in snapshot;
     const data = () => (hasData ? dataOf(source.logic, snapshot) : { error: snapshot.error });
-    state.data = member.data ?? encode(tree, member, data(), 'state');
+    const isResult = state.status === 'done' || state.status === 'error';
+    state.data ??=
+      member.data ?? (isResult ? encodeEnd(data()) : encode(tree, member, data(), 'state'));
     return state;
   }
   const machine = snapshot as AnyMachineSnapshot;
@@ -58,8 +66,8 @@ function stateOf(tree: Interior, member: Member): SavedState {
   state.context = encode(tree, member, machine.context, 'context');
   if (state.status === 'done' || state.status === 'error') {
     const key = state.status === 'done' ? 'output' : 'error';
-    if (snapshot[key] === undefined) return state;
-    state.data = encode(tree, member, { [key]: snapshot[key] }, 'result');
+    if (state.data || snapshot[key] === undefined) return state;
+    state.data = encodeEnd({ [key]: snapshot[key] });
   }
   if (!state.status) addRunningState(tree, member, source.chart, machine, state);
   return state;

@@ -1,6 +1,7 @@
 import type { AnyMachineSnapshot, AnyStateNode, SnapshotStatus } from 'xstate';
 import type { Chart, Source } from './chart.js';
 import { activeStates, withStates, type AnySnapshot, type Logic } from './internals.js';
+import { guardLostResult } from './results.js';
 import type { Encoded, SavedState } from './saved.js';
 import { strayState } from './states.js';
 
@@ -44,7 +45,7 @@ export function readSnapshot(
     return index >= 0 ? index - order!.length : state.order;
   };
   const states = activeStates(base).toSorted((a, b) => rank(a) - rank(b));
-  return Object.assign(withStates(base, states), rest, {
+  const snapshot = Object.assign(withStates(base, states), rest, {
     context,
     children: Object.fromEntries(Object.entries(children).map(([id, n]) => [id, childOf(n)])),
     historyValue: Object.fromEntries(
@@ -54,6 +55,7 @@ export function readSnapshot(
       ]),
     ),
   });
+  return guardLostResult(snapshot);
 }
 
 /** The part of a snapshot that is stored as `data`. */
@@ -70,5 +72,6 @@ export function readData(
   data: Encoded | undefined,
   decode: (text: Encoded) => unknown,
 ): AnySnapshot {
-  return { status, output: undefined, error: undefined, ...(data && (decode(data) as object)) };
+  const fields = data && (decode(data) as object);
+  return guardLostResult({ status, output: undefined, error: undefined, ...fields });
 }

@@ -1,5 +1,5 @@
 import type { AnyEventObject, AnyMachineSnapshot, AnyStateNode, StateValue } from 'xstate';
-import type { Effect, EffectPort, Report } from '../effects/effect.js';
+import type { Effect, TreePort, Report } from '../effects/effect.js';
 import { acknowledge } from './actions.js';
 import {
   callAnswered,
@@ -15,14 +15,14 @@ import type { StateSummary, Step, TreeInput, Work } from './contract.js';
 import type { Fitted } from './fit.js';
 import { Interior } from './interior.js';
 import * as xstate from './internals.js';
-import { adopt, checkIds, createRootActor, refOf, stopOrphans } from './members.js';
+import { adopt, createRootActor, refOf, stopOrphans } from './members.js';
 import { notDurable } from './refusals.js';
 import { payOwed, restoreMembers } from './restore.js';
 import { saveTree } from './save.js';
 import { readData } from './snapshots.js';
 import { become, unpersist } from './stand-ins.js';
 import { fireFirstTimer } from './timers.js';
-import { isUnfinished, recover, retry, skipEffect, skipTimer } from './unfinished.js';
+import { failChild, isUnfinished, recover, retry, skipEffect, skipTimer } from './unfinished.js';
 
 /** One durable actor with all its children: real XState actors, with every way out recorded. */
 export class Tree {
@@ -35,16 +35,11 @@ export class Tree {
   #untaken = false;
   #shown: { states: AnyStateNode[]; value: StateValue } | undefined;
 
-  private constructor(program: Program, port: Pick<EffectPort, 'submit'>) {
+  private constructor(program: Program, port: TreePort) {
     this.#tree = new Interior(program, port, refOf);
   }
 
-  static create(
-    program: Program,
-    input: unknown,
-    step: Step,
-    port: Pick<EffectPort, 'submit'>,
-  ): Tree {
+  static create(program: Program, input: unknown, step: Step, port: TreePort): Tree {
     const created = new Tree(program, port);
     const tree = created.#tree;
     const actor = (created.#root = createRootActor(tree, input));
@@ -58,7 +53,7 @@ export class Tree {
     return created;
   }
 
-  static restore(committed: CommittedTree, fitted: Fitted, port: Pick<EffectPort, 'submit'>): Tree {
+  static restore(committed: CommittedTree, fitted: Fitted, port: TreePort): Tree {
     const restored = new Tree(committed.program, port);
     restoreMembers(restored.#tree, committed, fitted);
     restored.#root = restored.#tree.members.get(0)!.actor;
@@ -99,6 +94,11 @@ export class Tree {
   /** It should take no more events until those have caught up. */
   get behindOnActions(): boolean {
     return this.#tree.backlog.full;
+  }
+
+  /** The steps since the last commit have begun something that may send to the tree at once. */
+  maySendAtOnce(what: 'act' | 'start'): boolean {
+    return this.#tree.maySendAtOnce[what];
   }
 
   /** The earliest timer, for naming it. */
@@ -176,6 +176,7 @@ export class Tree {
     // Running invocations hear of every commit, so that their refs show the latest.
     if (effects.length === 0 && !(this.#untaken && tree.invocations.size > 0)) return [];
     tree.effects = [];
+    tree.maySendAtOnce.act = tree.maySendAtOnce.start = false;
     this.#untaken = false;
     const committed = tree.committed(this.#unsaved ? this.save() : tree.saved!);
     const pending = new Set([...backlog.actions, ...backlog.deliveries].map(({ n }) => n));
@@ -202,7 +203,6 @@ export class Tree {
       }
       if (tree.membersChanged) {
         stopOrphans(tree);
-        checkIds(tree);
         if (status === 'done') tree.timers = [];
         tree.membersChanged = false;
       }
@@ -244,6 +244,9 @@ export class Tree {
             xstate.force(actor, { type: 'xstate.resume' }, [], []);
         }
         return true;
+      case 'fail':
+        failChild(tree, input.owner, input.error);
+        return true;
       case 'skip':
         if (input.n === undefined) skipTimer(tree, this.wakeAt);
         else skipEffect(tree, input.n, input.error);
@@ -263,8 +266,15 @@ export class Tree {
     }
     const member = tree.running(report.of);
     if (!member) return false;
+    const result = tree.port.results?.get(member.n);
+    if (report.data === undefined && !result) {
+      // The result has gone with the process that had it, and an invoke is at least once anyway.
+      retry(tree, member.n, 0);
+      return false;
+    }
     member.data = report.data;
-    become(tree, member, unpersist(member, readData(report.status, report.data, tree.decode)));
+    const snapshot = readData(report.status, report.data, tree.decode);
+    become(tree, member, unpersist(member, report.data ? snapshot : { ...snapshot, ...result }));
     return true;
   }
 }

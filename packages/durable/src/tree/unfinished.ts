@@ -1,8 +1,8 @@
-import type { AnyMachineSnapshot } from 'xstate';
+import { assign, type AnyMachineSnapshot } from 'xstate';
 import { acknowledge, recordAgain } from './actions.js';
 import { callAgain, firstDueCall } from './calls.js';
 import type { Interior, Member } from './interior.js';
-import { halt } from './internals.js';
+import { force, halt } from './internals.js';
 import { become, recordStart } from './stand-ins.js';
 
 /* What can be done with the effects that a tree has begun and not heard the end of. */
@@ -43,6 +43,21 @@ export function skipEffect(tree: Interior, n: number, error: Error | undefined):
   if (!member) acknowledge(tree, [n]);
   else if (error && hasOnError(member, error)) become(tree, member, { status: 'error', error });
   else halt(member.actor);
+}
+
+/** The child fails as a live one does when its action throws. One that has ended can no longer. */
+export function failChild(tree: Interior, owner: number, error: unknown): void {
+  const member = tree.running(owner);
+  if (!member) throw error;
+  acknowledge(
+    tree,
+    tree.backlog.actions.flatMap(({ n, self }) => (self.n === owner ? n : [])),
+  );
+  tree.record({ kind: 'drop', owner });
+  const fail = assign(() => {
+    throw error;
+  });
+  force(member.actor, { type: 'xstate.serverconn.fail' }, [fail], []);
 }
 
 /** What is due first may be the expiry of a call. */

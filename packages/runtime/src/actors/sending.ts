@@ -31,11 +31,7 @@ export async function create(
 ) {
   const { type, store } = target.context;
   checkOptionNames('create', options, createOptions);
-  if (typeof input !== 'object') {
-    const message = 'The input of create must be an object. The key goes in get(key).';
-    throw new ServerConnError('INVALID_ARGUMENT', message);
-  }
-  const body = type.saveInput(input);
+  const body = type.saveInput(target.address.key, input);
   const transaction = options?.transaction;
   if (transaction === undefined)
     return { created: (await ask(target, 'create', body, null, options)).created! };

@@ -1,5 +1,5 @@
 import type { Route, Supervise } from '#connection';
-import { ServerConnError } from '#protocol';
+import { detached, ServerConnError } from '#protocol';
 import { digest, type Probation, type Store } from '#store';
 
 /** A hash that changes with a handler's source. A live actor's code is out of sight. */
@@ -11,7 +11,8 @@ export const killedProcess = (error: unknown) =>
 
 /** Gives handlers their share of the event loop, and refuses a message that keeps killing its process. */
 export function supervisor({ suspects, slices }: Store): Supervise {
-  return (route, { sender, idempotencyKey }, run) => {
+  return (route, { sender, idempotencyKey }, handle) => {
+    const run = () => detached(handle);
     if (!suspects.watching) return slices.run(run);
     const place = { queue: `@handler:${route.method.name}`, key: digest(sender, idempotencyKey) };
     const probation = suspects.probation(place, codeOf(route));

@@ -17,7 +17,7 @@ export interface Fault extends Work {
   trying?: true | undefined;
   /** An operator has asked to go on without it. */
   skip?: true | undefined;
-  /** A hash of the code that does not try it again: it kept dying of it, or is too old for it. */
+  /** A hash of the code that does not try it again, since it is too old for it or would do harm, such as dying. */
   code?: string | undefined;
 }
 

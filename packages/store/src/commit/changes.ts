@@ -11,7 +11,15 @@ import { checkpoints } from '../checkpoints.js';
 import { answeredClaims, claimed, releasedClaims } from '../claims.js';
 import { deadLetters, redelivered } from '../dead-letters/writes.js';
 import { handlerFaults } from '../inbox/faults.js';
-import { answers, appended, consumed, inboxLengths, newIds, receipts } from '../inbox/writes.js';
+import {
+  answers,
+  appended,
+  consumed,
+  inboxLengths,
+  newIds,
+  prepended,
+  receipts,
+} from '../inbox/writes.js';
 import { partlySent, posted, sent } from '../outbox/writes.js';
 import { clearedSuspects, releasedSuspects, suspected } from '../suspects/queries.js';
 import type { Part } from './part.js';
@@ -28,6 +36,7 @@ export const parts = {
   receipts,
   answers,
   appended,
+  prepended,
   delayed,
   history,
   trimmedHistory,

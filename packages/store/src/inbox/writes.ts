@@ -48,6 +48,24 @@ export const appended = part<Entry>({
   hint: ({ queue, key }) => [queue, key],
 });
 
+/** Entries that go ahead of all that waits. Their numbers are below zero, and come from `firstSeq`. */
+export const prepended = part<Entry & { seq: number }>({
+  columns: { ...appended.columns, seq: 'int8' },
+  write: (at, rows) => sql`
+    insert into ${at('inbox')} (queue, key, seq, kind, sender, id, ticket, body, meta) overriding system value
+    select queue, key, seq, kind, sender, id, ticket, body, meta from ${rows}`,
+  hint: ({ queue, key }) => [queue, key],
+});
+
+let lastFirstSeq = Number.MIN_SAFE_INTEGER;
+
+/** Rises within this process. Between processes it goes by their clocks, with a random part to keep them apart. */
+export function firstSeq(now: number): number {
+  const byClock =
+    Number.MIN_SAFE_INTEGER + (now % 2 ** 42) * 1000 + Math.floor(Math.random() * 1000);
+  return (lastFirstSeq = Math.max(lastFirstSeq + 1, byClock));
+}
+
 const sameEntry = sql`t.queue = u.queue and t.key = u.key and t.seq = u.seq`;
 
 export const consumed = part<{ queue: string; key: string; seq: number }>({

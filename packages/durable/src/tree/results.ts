@@ -1,0 +1,47 @@
+import { ServerConnError } from '#protocol';
+import type { Interior } from './interior.js';
+import type { Encoded } from './saved.js';
+
+/*
+ * The result or error of an invoke reaches its step as the value that it is, storable or not. Two
+ * things outlive that step without the machine having asked: the ended actor's snapshot, and the
+ * event that a pending action was given. They are stored without a result that cannot be.
+ */
+
+const lostField = 'xstate.serverconn.lost';
+
+/** XState's own event for the end of an actor or a state. */
+export const carriesResult = ({ type }: { type: string }) =>
+  type.startsWith('xstate.done.') || type.startsWith('xstate.error.');
+
+export const hasLostResult = (holder: object) => lostField in holder;
+
+/** `holder` is a snapshot's data or an event, with an `output` or an `error`. */
+export function encodeResult({ program, links }: Interior, holder: object): Encoded {
+  try {
+    return program.codec.encode(holder, 'a result', links);
+  } catch {
+    const { type, actorId } = holder as { type?: string; actorId?: string };
+    const lost = 'error' in holder && holder.error !== undefined ? 'error' : 'output';
+    return program.codec.encode({ ...(type && { type, actorId }), [lostField]: lost }, 'a result');
+  }
+}
+
+/** What reads a result that was left out is told so, and does not take it for undefined. */
+export function guardLostResult<T extends object>(holder: T): T {
+  if (!hasLostResult(holder)) return holder;
+  const field = (holder as Record<string, string>)[lostField]!;
+  return Object.defineProperty(holder, field, {
+    enumerable: false,
+    get() {
+      throw new ServerConnError(
+        'NOT_STORABLE',
+        `This \`${field}\` of an invoke could not be stored, and is gone. Keep what you need of it with \`assign\`, in onDone or onError.`,
+      );
+    },
+  });
+}
+
+export const lostResultOf = (snapshot: object) => ({
+  [lostField]: (snapshot as Record<string, string>)[lostField],
+});
