@@ -10,7 +10,10 @@ const note = x.assign({ seen: ({ context, event }) => [...context.seen, event.n 
 const valueOf = async (handle) => (await handle.getSnapshot())?.value;
 
 async function handleTo(machine, options) {
-  const runtime = await startRuntime({ actors: { machine }, retry: quickRetry, ...options });
+  const runtime = await startRuntime({
+    actors: { machine: durable(machine, { retry: quickRetry }) },
+    ...options,
+  });
   return Object.assign(runtime.actors.machine.get('a'), { runtime });
 }
 
@@ -210,7 +213,7 @@ describe('a child machine whose action keeps throwing', () => {
     await handle.create({});
     await suspended;
     const { items } = await handle.runtime.actors.machine.list();
-    expect([ran, items]).toMatchObject([[], [{ status: 'suspended', state: 'parenting' }]]);
+    expect([ran, items]).toMatchObject([[], [{ status: 'suspended', value: 'parenting' }]]);
   });
 });
 
@@ -279,7 +282,7 @@ test('a ref given to an effect has what libraries read from a live one', async (
   });
   await (await handleTo(machine)).create({});
   await until(() => found.own);
-  expect(found.logic).toBe(machine);
+  expect(found.logic.config).toBe(machine.config);
   expect(found).toMatchObject({
     persisted: { context: { n: 4 }, children: { reader: { src: 'read', systemId: 'r' } } },
     selected: 4,

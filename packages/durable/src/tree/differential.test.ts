@@ -1,7 +1,8 @@
 import { createActor } from 'xstate';
 import { TestClock, TestHost } from './host.fixture.js';
 import { halt, isRunning, isUnstarted, birthOf } from './internals.js';
-import { dice, eventTypes, generateMachine } from './statecharts.fixture.js';
+import { hasLostResult } from './results.js';
+import { Declined, dice, eventTypes, generateMachine, Receipt } from './statecharts.fixture.js';
 
 const steps = Number(process.env.DIFFERENTIAL_STEPS ?? 1_000);
 const firstSeed = Number(process.env.DIFFERENTIAL_SEED ?? 1);
@@ -12,15 +13,25 @@ const show = (value) =>
   JSON.stringify(value, function (key, shown) {
     const part = this[key];
     if (typeof part === 'bigint') return `${part}n`;
+    if (part instanceof Receipt) return `${part}`;
+    if (part instanceof Declined) return `Declined: ${part.message}`;
     if (part instanceof Error) return `${part.name}: ${part.message}`;
     if (part instanceof Map || part instanceof Set) return [...part];
     if (part instanceof Date) return `Date ${shown}`;
     return key === 'snapshot' ? [part.status, part.value, part.context] : shown;
   })?.replace(/x:\d+/g, 'auto');
 
+/** An ended actor's snapshot keeps only what can be stored. */
+function endOf(snapshot) {
+  if (hasLostResult(snapshot)) return 'not kept';
+  const end = snapshot.output ?? snapshot.error;
+  return end instanceof Receipt ? 'not kept' : (end?.message ?? end);
+}
+
 function stateOf(ref, deep = true) {
-  const { status, value, context, output, error, children, tags, historyValue } = ref.getSnapshot();
-  const state = { id: ref.id, status, value, context, output, error };
+  const snapshot = ref.getSnapshot();
+  const { status, value, context, children, tags, historyValue } = snapshot;
+  const state = { id: ref.id, status, value, context, end: endOf(snapshot) };
   if (!deep) return state;
   return {
     ...state,
@@ -86,9 +97,6 @@ class Live {
     }
     const { status, error } = this.root.getSnapshot();
     if (status === 'error') throw error;
-    // XState enters some states twice on the way to a history state. A tree refuses the twins.
-    const ids = this.actors.filter(isRunning).map((it) => [birthOf(it).parent?.sessionId, it.id]);
-    if (new Set(ids.map(String)).size < ids.length) throw new Error('two children with the id');
     if (status === 'done') this.clock.timers = [];
   }
 
@@ -106,12 +114,26 @@ class Durable {
   world = new World();
 
   start(seed) {
-    this.host = new TestHost(generateMachine(seed, this.world), { input: { n: seed % 1009 } });
+    this.host = new TestHost(generateMachine(seed, this.world), {
+      input: { n: seed % 1009 },
+      retry: { attempts: 1 },
+    });
   }
 
   send = (event) => this.host.step({ kind: 'event', event });
   wait = (ms) => (this.host.clock.time += ms);
-  finishStep() {}
+
+  /** As a real host does, it lets an action that sends or throws do so before the next input. */
+  finishStep() {
+    const { host, world } = this;
+    while (world.actsBack) {
+      world.actsBack = false;
+      expect(host.tree.maySendAtOnce('act')).toBe(true);
+      host.commit();
+      for (const input of host.inbox.splice(0)) host.step(host.codec.decode(input));
+      for (const failure of host.failures.splice(0)) host.step({ kind: 'fail', ...failure });
+    }
+  }
 
   async poke(choice) {
     await this.world.poke(choice);
@@ -145,7 +167,7 @@ async function compare(seed, seen) {
       side.finishStep();
       return undefined;
     } catch (error) {
-      return /two children with the id/.exec(error.message)?.[0] ?? show(error);
+      return show(error);
     }
   };
 
@@ -155,7 +177,7 @@ async function compare(seed, seen) {
     expect({ seed, step, error: await attempt(durable, operation) }).toEqual({ seed, step, error });
     if (error) return step;
 
-    const [choice, type] = [below(1000), pick(eventTypes)];
+    const [choice, type] = [below(1000), chance(25) ? pick(['THROW', 'SEND']) : pick(eventTypes)];
     const kind = pick(['send', 'send', 'send', 'send', 'poke', 'poke', 'fireTimer', 'wait']);
     const argument = { send: { type, value: choice }, poke: choice, wait: choice % 15 }[kind];
     operation = (side) => side[kind](argument);
@@ -190,7 +212,7 @@ test(
     const outside = ['promise', 'callback', 'observable', 'events'];
     const sorts = outside.flatMap((kind) => [`start","${kind}`, `stop","${kind}`]);
     expect([...seen]).toEqual(
-      expect.arrayContaining([...sorts, 'named', 'inline', 'closure', 'received']),
+      expect.arrayContaining([...sorts, 'named', 'inline', 'closure', 'received', 'throw', 'send']),
     );
   },
   60_000 + steps * 50,

@@ -2,6 +2,24 @@ import * as x from 'xstate';
 
 export const eventTypes = ['A', 'B', 'C', 'D', 'E'];
 
+/** Results and rejections that no codec knows. */
+export class Receipt {
+  #total;
+  constructor(total) {
+    this.#total = total;
+  }
+  toString = () => `Receipt ${this.#total}`;
+}
+export class Declined extends Error {
+  retry = () => this.message;
+}
+
+/** What a machine can keep of an invoke's end. */
+function kept(result) {
+  if (result instanceof Declined) return `Declined ${result.retry()}`;
+  return result instanceof Receipt ? result.toString() : result;
+}
+
 /** A seeded source of choices. */
 export function dice(seed) {
   let state = Math.imul(seed, 0x9e3779b1) | 1;
@@ -39,7 +57,9 @@ function outsideLogic(world) {
       ({ input, signal }) =>
         new Promise((resolve, reject) => {
           signal.onabort = world.open('promise', input, (choice) => {
-            if (choice % 4 === 0) reject(new TypeError(`rejected ${choice}`));
+            if (choice % 8 === 0) reject(new TypeError(`rejected ${choice}`));
+            else if (choice % 8 === 4) reject(new Declined(`declined ${choice}`));
+            else if (choice % 2 === 1) resolve(new Receipt(choice));
             else resolve({ amount: BigInt(choice), at: new Date(choice) });
             return true;
           });
@@ -99,7 +119,7 @@ export function generateMachine(seed, world, depth = 0) {
     const [named, systemId, asAction] = [chance(50), chance(40) && pick(systemIds), chance(30)];
     return x.enqueueActions(({ context, system, enqueue }) => {
       if (context.spawned >= 4) return;
-      const id = named ? `spawn${context.spawned}` : undefined;
+      const id = named ? `spawn${context.spawned % 2}` : undefined;
       const given = { ...options, id, ...(systemId && !system.get(systemId) && { systemId }) };
       enqueue.assign({ spawned: context.spawned + 1 });
       if (asAction) enqueue.spawnChild(src, given);
@@ -108,7 +128,7 @@ export function generateMachine(seed, world, depth = 0) {
   };
   const mix = x.assign({
     n: ({ context, event }) => (context.n * 31 + (event.value ?? 7)) % 1009,
-    last: ({ event }) => event.output ?? event.error ?? event.snapshot?.context?.n,
+    last: ({ event }) => kept(event.output ?? event.error) ?? event.snapshot?.context?.n,
   });
 
   function action() {
@@ -186,14 +206,15 @@ export function generateMachine(seed, world, depth = 0) {
     if (chance(30)) state.after = { [pick([10, 20, 'varying'])]: transition(), 45: transition() };
     if (state.states && chance(60) && all.includes(state)) state.onDone = transition([mix]);
     state.invoke = some(chance(40) ? 2 : 0, () => {
-      const [id, src] = [`invoke${serial++}`, pick(sources)];
+      const [unique, src] = [`invoke${serial++}`, pick(sources)];
+      const id = chance(15) ? 'shared' : unique;
       const actions = chance(50) ? x.forwardTo(id) : x.sendTo(id, event(), delayed());
       if (chance(60)) state.on[pick(eventTypes)] = { guard: 'fuel', actions };
       return {
         id,
         src: chance(30) ? actors[src] : src,
         input: input(),
-        systemId: depth === 0 && chance(30) ? id : undefined,
+        systemId: depth === 0 && chance(30) ? unique : undefined,
         onDone: transition([mix]),
         onError: chance(depth > 0 ? 70 : 98)
           ? [transition([mix]), { actions: 'named' }]
@@ -206,12 +227,38 @@ export function generateMachine(seed, world, depth = 0) {
 
   const root = shape(0);
   fill(root);
+  // An action runs after its step, and a live actor's within it. So these two have a step in which nothing else happens.
+  const passOnOr = (action) =>
+    x.enqueueActions(({ event, self, enqueue }) => {
+      const machines = Object.values(self.getSnapshot().children).filter((child) => {
+        const { status, machine } = child.getSnapshot();
+        return machine && status === 'active';
+      });
+      const child = machines[event.value % (machines.length + 1)];
+      if (child) return enqueue.sendTo(child, event, { delay: 0 });
+      if (!action) return;
+      enqueue(action);
+      Object.assign(world, { actsBack: true, fuel: 0 });
+    });
+  root.on.THROW = { actions: passOnOr(depth > 0 && 'throw') };
+  root.on.SEND = { actions: passOnOr('send') };
+  root.on.SENT = { actions: [mix, 'named'] };
+  const recipient = someone();
   if (depth === 0) root.on['xstate.error.*'] = { actions: 'named' };
   return x
     .setup({
       actors,
       actions: {
         named: ({ context, event }, params) => world.note('named', params, context, event),
+        throw: ({ event }) => {
+          world.note('throw', event);
+          world.fuel = 20;
+          throw new Declined(`threw ${event.value}`);
+        },
+        send: (args) => {
+          world.note('send', args.event);
+          for (const value of [1, 2]) recipient(args).send({ type: 'SENT', value });
+        },
       },
       guards: { even: ({ context }) => context.n % 2 === 0, fuel: () => world.fuel-- > 0 },
       delays: { varying: ({ context }) => context.n % 40 },
