@@ -1,59 +1,17 @@
-import { assign, fromCallback, fromPromise, setup } from 'xstate';
-import { deliveryOf, durable, fromRpc, handle } from 'xstate-serverconn';
-import { createTestWorld } from 'xstate-serverconn/testing';
-import { HelloService } from '../gen/hellotest/v1/hello_pb.js';
+import { assign, fromPromise, setup } from 'xstate';
 import { upTo } from '../support/counter.js';
-import { contextOf, silent } from '../support/runtimes.js';
-
-const { sayHello } = HelloService.method;
-const minuteMs = 60_000;
-
-// One world for the file, since it is slow to start. Each test has a schema of its own.
-const world = createTestWorld({ logger: silent });
-const started = [];
-afterEach(() => Promise.all(started.splice(0).map((runtime) => world.crash(runtime))));
-afterAll(() => world.stop());
-
-async function start(machine, options) {
-  const schema = expect.getState().currentTestName;
-  started.push(await world.start({ schema, actors: { job: machine }, ...options }));
-  return started.at(-1);
-}
-
-/** `world.advance` would leap over the tries, which no durable timer waits for. */
-async function pass(ms) {
-  for (let passed = 0; passed < ms; passed += minuteMs)
-    await world.advance(Math.min(minuteMs, ms - passed));
-}
-
-/** Something of the user's that can be down, and remembers who used it. */
-function dependency() {
-  const tries = [];
-  const service = {
-    down: true,
-    tries,
-    done: () => tries.filter(({ ok }) => ok).map(({ n }) => n),
-    call(n, self) {
-      tries.push({ n, at: world.now(), ok: !service.down, ...(self && deliveryOf(self)) });
-      if (service.down) throw new Error('503');
-    },
-  };
-  return service;
-}
-
-const note = assign({ seen: ({ context, event }) => [...context.seen, event.n] });
-
-/** It takes its next event only once the work for the last is done, so one that came early would be lost. */
-const working = (work, actions) =>
-  setup({ actors: { work }, actions }).createMachine({
-    context: { seen: [] },
-    initial: 'idle',
-    on: { abandon: '.idle' },
-    states: {
-      idle: { on: { go: { target: 'working', actions: note } } },
-      working: { invoke: { src: 'work', input: ({ event }) => event.n, onDone: 'idle' } },
-    },
-  });
+import { contextOf } from '../support/runtimes.js';
+import {
+  dependency,
+  minuteMs,
+  note,
+  pass,
+  start,
+  started,
+  summaryOf,
+  working,
+  world,
+} from './outages.js';
 
 const machines = {
   'a step': ({ call }) =>
@@ -85,8 +43,6 @@ const machines = {
     }),
 };
 const kinds = Object.keys(machines);
-
-const summaryOf = async (runtime) => (await runtime.actors.job.list()).items[0];
 
 /** Two replicas and a process that only sends, with the actor suspended on event 0 and event 1 behind it. */
 async function suspended(kind) {
@@ -206,80 +162,6 @@ describe('an operator can skip', () => {
     await world.settle();
     expect(service.done()).toEqual([0, 1]);
   });
-});
-
-test('only the effect at fault is tried, and the others start again once it has passed', async () => {
-  const service = dependency();
-  const log = [];
-  const machine = setup({
-    actors: {
-      feed: fromCallback(() => (log.push('start'), () => log.push('stop'))),
-      work: fromPromise(async () => service.call(0)),
-    },
-  }).createMachine({ invoke: [{ src: 'feed' }, { src: 'work' }] });
-  await (await start(machine)).actors.job.get('a').create({});
-  await pass(2 * minuteMs);
-  expect(log).toEqual(['start', 'stop']);
-  service.down = false;
-  await pass(minuteMs);
-  expect([log, service.done()]).toEqual([['start', 'stop', 'start'], [0]]);
-});
-
-test('a try that never ends holds up its actor for a minute, and no longer', async () => {
-  let runs = 0;
-  const hangs = fromPromise(() =>
-    runs++ === 0 ? Promise.reject(new Error('503')) : new Promise(() => {}),
-  );
-  const actor = (await start(working(hangs))).actors.job.get('a');
-  await actor.send({ type: 'go', n: 0 });
-  await world.settle();
-  await actor.send({ type: 'abandon' });
-  await pass(minuteMs);
-  expect((await actor.getSnapshot()).value).toBe('working');
-  await pass(1000);
-  expect([(await actor.getSnapshot()).value, runs]).toEqual(['idle', 2]);
-});
-
-test.each([
-  [
-    'its onError throws',
-    () => Promise.reject(new Error('no')),
-    { onError: { actions: assign(() => JSON.parse('{')) } },
-  ],
-  [
-    'what the machine keeps of its result cannot be stored',
-    async () => () => {},
-    { onDone: { actions: assign({ kept: ({ event }) => event.output }) } },
-  ],
-])('a promise does not run again because %s', async (_, work, more) => {
-  let runs = 0;
-  const src = fromPromise(() => (runs++, work()));
-  const runtime = await start(setup({}).createMachine({ invoke: { src, ...more } }));
-  await runtime.actors.job.get('a').create({});
-  await pass(minuteMs);
-  expect([(await summaryOf(runtime)).status, runs]).toEqual(['suspended', 1]);
-});
-
-test('a call that times out with no onError is made again, under its key', async () => {
-  const machine = working(
-    fromRpc(sayHello, ({ input }) => ({
-      message: { name: JSON.stringify(input) },
-      timeoutMs: 5000,
-    })),
-  );
-  const client = await start(durable(machine), {
-    connection: { mailbox: 'client', remote: 'server' },
-  });
-  const actor = client.actors.job.get('a');
-  await actor.send({ type: 'go', n: 0 });
-  await pass(minuteMs);
-  await actor.send({ type: 'go', n: 1 });
-  expect((await summaryOf(client)).status).toBe('suspended');
-  const asked = [];
-  const routes = [handle(sayHello, ({ name }) => (asked.push(name), {}))];
-  started.push(await world.start({ connection: { mailbox: 'server' }, routes }));
-  await pass(minuteMs + 5000);
-  expect([asked, (await actor.getSnapshot()).value]).toEqual([['0', '1'], 'idle']);
 });
 
 test('the test kit may crash a runtime any number of times, and no actor is blamed', async () => {

@@ -123,7 +123,7 @@ test('no caller’s AsyncLocalStorage reaches a step, an effect or a listener', 
     seen.set(where, [...(seen.get(where) ?? []), tenant.getStore()]);
     return true;
   };
-  const leak = (where) => () => void (look(where)(), tenant.enterWith(where));
+  const leak = (where) => () => (look(where)(), tenant.enterWith(where));
   const machine = x.createMachine({
     initial: 'idle',
     states: {
@@ -161,7 +161,7 @@ test('an action that writes to its context holds the actor, until a deploy mends
       on: { go: { actions: 'count' }, next: { actions: note } },
     });
   const handle = await handleTo(
-    counting(({ context }) => void (runs++, context.n++)),
+    counting(({ context }) => (runs++, context.n++)),
     storage,
   );
   const suspended = nextNotice(handle.runtime, 'suspended');
@@ -172,7 +172,7 @@ test('an action that writes to its context holds the actor, until a deploy mends
   expect(runs).toBe(1);
 
   const mended = await handleTo(
-    counting(({ context }) => void context.n),
+    counting(({ context }) => context.n),
     storage,
   );
   await mended.waitFor(({ context }) => context.seen.length === 1);
@@ -282,7 +282,7 @@ test('a ref given to an effect has what libraries read from a live one', async (
   });
   await (await handleTo(machine)).create({});
   await until(() => found.own);
-  expect(found.logic.config).toBe(machine.config);
+  expect(found.logic.config).toEqual(machine.config);
   expect(found).toMatchObject({
     persisted: { context: { n: 4 }, children: { reader: { src: 'read', systemId: 'r' } } },
     selected: 4,

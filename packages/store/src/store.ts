@@ -187,7 +187,9 @@ export class Store {
       await suspects.withdrawStrikes(session);
       await leases.publishOffers(session);
       if (await roster.refresh(session, membership.fence, this.clock.now())) {
-        await leases.rebalance(session, membership, () => suspects.review(session));
+        await leases.rebalance(session, membership, (inherits) =>
+          suspects.review(session, inherits),
+        );
       } else {
         membership.abandon(session);
       }

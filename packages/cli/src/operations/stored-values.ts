@@ -24,7 +24,7 @@ const entryLabels: Record<string, string> = {
 
 /** An entry of an actor's inbox: its event's type, or what else it is, and its content. */
 export function showEntry(kind: string, body: string | null): { type: string; event: unknown } {
-  const event = ['event', 'create', 'input'].includes(kind) ? showSaved(body) : null;
+  const event = ['event', 'create', 'input', 'progress'].includes(kind) ? showSaved(body) : null;
   const { type } = Object(event) as { type?: unknown };
   if (kind === 'event' && typeof type === 'string') return { type, event };
   return { type: entryLabels[kind] ?? `(${kind})`, event };

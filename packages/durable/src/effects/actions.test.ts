@@ -26,7 +26,7 @@ test('actions run after the commit, each with what it would have seen', () => {
 test.each([
   ['a field', ({ context }) => void (context.n = 7)],
   ['a list in it', ({ context }) => context.list.push('more')],
-  ['it after an await', async (args) => (await null, delete args.context.list)],
+  ['it after an await', async (args) => (await Promise.resolve(), delete args.context.list)],
   ['something unstorable', ({ context }) => context.list.push(() => {})],
 ])('an action that writes to %s of its context fails, and is not repeated', async (_, write) => {
   const act = jest.fn(write);
@@ -193,4 +193,30 @@ test('an action or an invoke that begins after a restore from a backup gets a ke
   const { saved } = TestHost.start(machine);
   for (const _ of ['before', 'after']) new TestHost(machine, { saved }).send('go');
   expect(new Set(keys).size).toBe(5);
+});
+
+test('effects keep their order when the host puts them off', async () => {
+  const seen = [];
+  const listen = x.fromCallback(({ receive }) => {
+    seen.push('start');
+    receive(({ type }) => seen.push(type));
+    return () => seen.push('stop');
+  });
+  const host = new TestHost(
+    x.createMachine({
+      initial: 'open',
+      entry: [() => seen.push('a'), () => seen.push('b')],
+      states: {
+        open: {
+          invoke: { id: 'it', src: listen },
+          on: { go: { actions: x.forwardTo('it') }, end: 'shut' },
+        },
+        shut: {},
+      },
+    }),
+  );
+  host.port.enter = (_, run) => microtasks().then(run);
+  for (const type of ['go', 'end']) host.step({ kind: 'event', event: { type } });
+  await host.commit().runner.begun;
+  expect(seen).toEqual(['start', 'a', 'b', 'go', 'stop']);
 });

@@ -62,6 +62,9 @@ export const isAcknowledgement = (input: TreeInput) =>
 
 export const isSend = (input: TreeInput) => input.kind === 'report' && input.type === 'send';
 
+export const isProgress = (input: TreeInput) =>
+  input.kind === 'report' && (input.type === 'send' || input.status === 'active');
+
 /** It moves no machine, so neither watchers nor traces hear of it. */
 export const isHousekeeping = (input: TreeInput) =>
   input.kind === 'recover' || input.kind === 'retry' || isAcknowledgement(input);

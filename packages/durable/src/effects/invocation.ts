@@ -80,7 +80,9 @@ export class Invocation {
         refs.system,
         (event) => this.#send(parent.n, event, n),
       ));
+      const { src, systemId } = refs.refOf(n, id);
       registerRef(actor, refs.reach, n, id);
+      Object.assign(actor, { src, systemId });
       setDelivery(actor, this.#around.life, this.#start, attempt);
       let last: unknown = actor.getSnapshot();
       actor.subscribe({

@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { deferred, inOwnContext, isThenable, type Clock, type Deferred } from '#protocol';
 import type { Work } from '../tree/contract.js';
 import type { Args } from '../tree/internals.js';
@@ -9,6 +8,7 @@ import { ActionQueue, type Retry } from './action-queue.js';
 import { ChangedContext, checkUnchanged } from './changed-context.js';
 import { setDelivery } from './delivery.js';
 import type { Act, Commit, Effect, EffectPort, Report, ReportBody, Start } from './effect.js';
+import { EffectLine } from './effect-line.js';
 import { Invocation } from './invocation.js';
 
 interface Options {
@@ -22,14 +22,16 @@ interface Options {
 /** An acknowledgement costs a commit, so it waits for others, or for an event to share one with. */
 const ackDelayMs = 20;
 
-const workOf = ({ name, n }: Act): Work => ({ kind: 'action', name, n });
+const actionAsWork = ({ name, n }: Act): Work => ({ kind: 'action', name, n });
 
 /** Runs the committed effects of one actor. It outlives the actor's trees. */
 export class EffectRunner {
   readonly #port: EffectPort;
   readonly #clock: Clock;
   readonly #maxUnstoredBytes: number;
-  readonly #actions: ActionQueue;
+  readonly #retry: Retry;
+  readonly #line: EffectLine;
+  #actions: ActionQueue;
   readonly #invocations = new Map<number, Invocation>();
   /** Actions and deliveries that the tree may still hold, and whether each is done. */
   readonly #taken = new Map<number, boolean>();
@@ -37,10 +39,8 @@ export class EffectRunner {
   #owesAck = false;
   #ackTimer: unknown;
   #drained: Deferred<void> | undefined;
-  /** Resolves when the latest call into the user's code that the host has put off is made. */
-  #putOff: Promise<void> | undefined;
-  /** An action has been awaited or has failed, and the queue has not been empty since. */
-  #late = false;
+  /** The action that is beginning in its place in the line, and not behind an earlier one. */
+  #admitted: Act | undefined;
   /** The code that is running was begun by the last step, with nothing in between. */
   #atOnce = false;
   #windingDown = false;
@@ -52,34 +52,34 @@ export class EffectRunner {
     this.#port = port;
     this.#clock = clock;
     this.#maxUnstoredBytes = maxUnstoredBytes;
-    this.#actions = new ActionQueue({
-      clock,
-      retry,
-      perform: (action, attempt) =>
-        this.#enter(workOf(action), () => this.#attempt(action, attempt)),
-      done: ({ n }) => this.#finish(n),
-      failed: (action, error) => {
-        this.#flushAcks();
-        if (this.#windingDown) return this.stop();
-        const hasRun = error instanceof ChangedContext;
-        port.actionFailed({ error, work: workOf(action), owner: action.self.n, hasRun });
+    this.#retry = retry;
+    this.#actions = this.#newQueue();
+    this.#line = new EffectLine({
+      admit: (effect, begin) => {
+        const work = this.#workBegunBy(effect);
+        if (work) port.enter(work, () => inOwnContext(begin));
+        else begin();
       },
+      run: (effect) => this.#run(effect),
+      emptied: () => this.#afterEffects(),
     });
   }
 
   /** Nothing runs, and nothing waits to be acknowledged. */
   get idle(): boolean {
-    return this.#invocations.size === 0 && this.#actions.isEmpty && !this.#owesAck;
+    return (
+      this.#invocations.size === 0 && !this.awaitsAction && this.#line.isEmpty && !this.#owesAck
+    );
   }
 
   /** A new action would wait for earlier ones. */
   get awaitsAction(): boolean {
-    return this.#late && !this.#actions.isEmpty;
+    return !this.#actions.isEmpty;
   }
 
-  /** Resolves once all that can begin at once has begun. */
-  async begun(): Promise<void> {
-    while (this.#putOff) await this.#putOff.then(() => nextTurn());
+  /** While the host has put an effect off: resolves once all that `run` was given has begun. */
+  get begun(): Promise<void> | undefined {
+    return this.#line.begun;
   }
 
   /** Whether it is running this effect, or has run it and the tree is yet to hear so. */
@@ -88,12 +88,17 @@ export class EffectRunner {
   }
 
   run(effects: readonly Effect[]): void {
-    for (const effect of effects) if (!this.#stopped) this.#run(effect);
-    if (this.#stopped || effects.length === 0) return;
-    for (const invocation of this.#invocations.values()) invocation.committed();
-    for (const [n, done] of this.#taken) {
-      if (done && !this.#commit.pending.has(n)) this.#taken.delete(n);
-    }
+    if (!this.#stopped && effects.length > 0) this.#line.add(effects);
+  }
+
+  /** Aborts all but the callbacks and observables, which an effect that is tried again may rely on. */
+  keepOpenEnded(except: number): void {
+    this.#flushAcks();
+    this.#actions.stop();
+    this.#actions = this.#newQueue();
+    for (const [n, done] of this.#taken) if (!done) this.#taken.delete(n);
+    for (const [n, { isPromise }] of this.#invocations)
+      if (isPromise || n === except) this.#halt(n);
     this.#checkDrained();
   }
 
@@ -105,6 +110,7 @@ export class EffectRunner {
     this.#flushAcks();
     this.#muted ||= !this.idle;
     this.#stopped = true;
+    this.#line.clear();
     this.#actions.stop();
     for (const invocation of this.#invocations.values()) invocation.stop();
     this.#invocations.clear();
@@ -114,6 +120,7 @@ export class EffectRunner {
   /** Begins nothing more, and stops the callbacks. Promises and the action under way may still finish. */
   windDown(): Promise<void> {
     this.#windingDown = true;
+    this.#line.clear();
     for (const invocation of this.#invocations.values())
       if (!invocation.isPromise) invocation.stop();
     return this.drained();
@@ -126,6 +133,28 @@ export class EffectRunner {
     return promise;
   }
 
+  #newQueue(): ActionQueue {
+    return new ActionQueue({
+      clock: this.#clock,
+      retry: this.#retry,
+      perform: (action, attempt) => this.#attempt(action, attempt),
+      done: ({ n }) => this.#finish(n),
+      failed: (action, error) => {
+        this.#flushAcks();
+        if (this.#windingDown) return this.stop();
+        const [work, hasRun] = [actionAsWork(action), error instanceof ChangedContext];
+        this.#port.actionFailed({ error, work, owner: action.self.n, hasRun });
+      },
+    });
+  }
+
+  /** Undefined for an effect that calls none of the user's code now, or only to tidy up. */
+  #workBegunBy(effect: Effect): Work | undefined {
+    if (effect.kind === 'start') return { kind: 'invoke', name: effect.name, n: effect.n };
+    if (effect.kind === 'deliver') return this.#invocations.get(effect.to)?.work;
+    return effect.kind === 'act' && !this.awaitsAction ? actionAsWork(effect) : undefined;
+  }
+
   #run(effect: Effect): void {
     switch (effect.kind) {
       case 'commit':
@@ -134,12 +163,11 @@ export class EffectRunner {
       case 'start':
         return this.#start(effect);
       case 'stop':
-        this.#invocations.get(effect.n)?.stop();
-        this.#invocations.delete(effect.n);
-        return;
+        return this.#halt(effect.n);
       case 'act':
-        this.#late = this.awaitsAction;
-        if (this.#take(effect.n)) this.#actions.push(effect);
+        if (!this.#take(effect.n)) return;
+        this.#admitted = this.awaitsAction ? undefined : effect;
+        this.#actions.push(effect);
         return;
       case 'drop':
         for (const { n } of this.#actions.drop(effect.owner)) this.#taken.delete(n);
@@ -150,6 +178,20 @@ export class EffectRunner {
       case 'emit':
         return this.#emitted(effect.from, effect.event);
     }
+  }
+
+  #afterEffects(): void {
+    if (this.#stopped) return;
+    for (const invocation of this.#invocations.values()) invocation.committed();
+    for (const n of this.#taken.keys()) {
+      if (this.#taken.get(n) && !this.#commit.pending.has(n)) this.#taken.delete(n);
+    }
+    this.#checkDrained();
+  }
+
+  #halt(n: number): void {
+    this.#invocations.get(n)?.stop();
+    this.#invocations.delete(n);
   }
 
   #start(start: Start): void {
@@ -170,32 +212,14 @@ export class EffectRunner {
     });
     this.#invocations.set(start.n, invocation);
     // What an earlier attempt sent may still be waiting, and must not be overtaken.
-    this.#enter(invocation.work, () =>
-      this.#sendingFirst(start.attempt <= 1, () => invocation.start()),
-    );
+    this.#sendingFirst(start.attempt <= 1, () => invocation.start());
   }
 
+  /** An event that its callback did not live through stays with the tree, for the callback's next try. */
   #deliver({ n, to, event }: SavedDelivery): void {
-    const invocation = this.#invocations.get(to);
-    if (!invocation) return this.#finish(n);
-    this.#enter(invocation.work, () => {
-      invocation.receive(event);
-      this.#finish(n);
-    });
-  }
-
-  /** What is too late to begin never settles, so it is not taken for done. */
-  #enter(work: Work, run: () => unknown): unknown {
-    let begun = false;
-    let gate: Deferred<void> | undefined;
-    const result = this.#port.enter(work, () => {
-      begun = true;
-      if (gate && this.#putOff === gate.promise) this.#putOff = undefined;
-      gate?.resolve();
-      return this.#stopped || this.#windingDown ? new Promise(() => {}) : inOwnContext(run);
-    });
-    if (!begun) this.#putOff = (gate = deferred()).promise;
-    return result;
+    this.#invocations.get(to)?.receive(event);
+    if (this.#invocations.has(to)) this.#finish(n);
+    else this.#taken.delete(n);
   }
 
   #sendingFirst<T>(first: boolean, run: () => T): T {
@@ -212,11 +236,17 @@ export class EffectRunner {
   }
 
   #attempt(action: Act, attempt: number): unknown {
-    const wasLate = this.#late;
-    this.#late = true;
-    const result = this.#sendingFirst(!wasLate, () => this.#perform(action, attempt));
-    this.#late = wasLate || isThenable(result);
-    return result;
+    const perform = () => this.#perform(action, attempt);
+    if (this.#admitted === action) {
+      this.#admitted = undefined;
+      return this.#sendingFirst(true, perform);
+    }
+    // It is not to count as done if it is called off before the host lets it begin, so it then never settles.
+    const queue = this.#actions;
+    const isCalledOff = () => this.#stopped || this.#windingDown || queue !== this.#actions;
+    return this.#port.enter(actionAsWork(action), () =>
+      isCalledOff() ? new Promise(() => {}) : inOwnContext(perform),
+    );
   }
 
   #perform(action: Act, attempt: number): unknown {
@@ -286,7 +316,7 @@ export class EffectRunner {
 
   #checkDrained(): void {
     const drained = this.#drained;
-    if (!drained || !this.#actions.isEmpty) return;
+    if (!drained || this.awaitsAction || !this.#line.isEmpty) return;
     this.#flushAcks();
     for (const { isPromise } of this.#invocations.values()) if (isPromise) return;
     this.#drained = undefined;

@@ -21,6 +21,11 @@ export class BusyActors {
     return [...this.#byType.values()].flatMap((cells) => [...cells]);
   }
 
+  /** At most this many more have room, where any has. */
+  get free(): number {
+    return Math.max(1, this.limit - this.size);
+  }
+
   /** The types that have no room. */
   get full(): Surroundings[] {
     return [...this.#byType.keys()].filter((type) => !this.hasRoom(type));

@@ -2,6 +2,7 @@ import { deferred, telemetry, type Deferred } from '#protocol';
 import { firstSeq } from '#store';
 import {
   isAcknowledgement,
+  isProgress,
   isSend,
   type EffectPort,
   type SubmitOptions,
@@ -154,7 +155,7 @@ export class Cell {
   #hear(input: TreeInput, { settled, first }: SubmitOptions = {}): Error | void {
     const body = this.around.type.environment.codec.encode(input, 'event');
     const entry = withTrace(
-      entryFor(this.address, 'input', body),
+      entryFor(this.address, isProgress(input) ? 'progress' : 'input', body),
       telemetry()?.activeTraceparent(),
     );
     if (isAcknowledgement(input)) {

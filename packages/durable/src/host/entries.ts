@@ -5,7 +5,8 @@ import type { ActorAddress } from '../tree/contract.js';
 export type EntryKind =
   | 'event' // a saved event
   | 'create' // the encoded input
-  | 'input' // an encoded `TreeInput`, from one of the actor's effects
+  | 'input' // an encoded `TreeInput`, which may tell that some of the actor's effects have ended
+  | 'progress' // the same, from an effect that goes on
   | 'response' // the response to a durable call, in base64
   | 'reply' // the answer that someone else gave to this actor's request, in base64
   | 'watch' // the id of a process that wants to hear of its changes

@@ -1,4 +1,4 @@
-import { backoffMs, messageOf } from '#protocol';
+import { backoffMs, messageOf, StatusError } from '#protocol';
 import { storable, type ActorRow, type Fault, type Work } from '#store';
 import type { Retry } from '../effects/action-queue.js';
 
@@ -27,25 +27,36 @@ export const isToBeDropped = ({ fault, failures }: Standing) =>
   fault?.skip === true &&
   (failures > 0 || fault.code !== undefined || fault.kind === 'action' || fault.kind === 'timer');
 
+/** So that the count of failures fits its column, whatever `retry.attempts` is. */
+const mostAttempts = 2 ** 30;
+
 export function afterFailure(row: Standing, failure: Failure, retry: Retry, now: number): Standing {
-  const { error, work, code } = failure;
-  const failures = Math.max(
-    row.fault ? row.failures + 1 : 1,
-    failure.suspends ? retry.attempts : 0,
-  );
-  const suspended = row.hold === 'suspended' || failures >= retry.attempts;
+  const { error, code } = failure;
+  const attempts = Math.min(retry.attempts, mostAttempts);
+  const failures = Math.max(row.fault ? row.failures + 1 : 1, failure.suspends ? attempts : 0);
+  const suspended = row.hold === 'suspended' || failures >= attempts;
   const pauseMs = suspended
-    ? backoffMs(Math.max(1, failures - retry.attempts + 1), whileSuspended)
+    ? backoffMs(Math.max(1, failures - attempts + 1), whileSuspended)
     : backoffMs(failures, retry);
-  const hadLastRun = row.fault?.skip === true && !isToBeDropped(row) && code === undefined;
+  const fault = faultAfter(row, failure);
+  const hadLastRun = fault.skip === true && failure.work.kind !== 'snapshot';
   return {
     // A pause stands, since only an operator may end it.
     hold: row.hold ?? (suspended && !hadLastRun ? 'suspended' : null),
     error: storable(messageOf(error)),
-    fault: hadLastRun ? { ...work, skip: true } : { ...work, code },
+    fault,
     failures,
     retryAt: code === undefined ? now + (hadLastRun ? 0 : pauseMs) : null,
   };
+}
+
+function faultAfter(row: Standing, { error, work, code }: Failure): Fault {
+  // The work that was at fault is still to be got past once the snapshot loads again.
+  if (work.kind === 'snapshot' && row.fault) return { ...row.fault, trying: undefined, code };
+  const skip = row.fault?.skip && row.fault.n === work.n && !isToBeDropped(row) && !code;
+  const answered =
+    work.kind === 'call' && error instanceof StatusError && error.outcome === 'failed';
+  return { ...work, code, skip: skip || undefined, answered: answered || undefined };
 }
 
 /** The effect at fault runs again, and the actor waits for its end until `until`. */

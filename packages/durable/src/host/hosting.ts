@@ -33,6 +33,7 @@ export class Hosting implements Surroundings, Resource {
   readonly shards = shardCount;
   readonly #store: Store;
   readonly #cells = new Map<string, Cell>();
+  readonly #cellsByShard = Array.from({ length: shardCount }, () => new Set<Cell>());
   readonly #owned = new Set<number>();
   readonly #leaving = new Set<number>();
   /** Newly granted, with their suspended actors still to resume. */
@@ -73,12 +74,15 @@ export class Hosting implements Surroundings, Resource {
 
   cell(key: string): Cell {
     let cell = this.#cells.get(key);
-    if (!cell) this.#cells.set(key, (cell = new Cell(this, key)));
+    if (cell) return cell;
+    this.#cells.set(key, (cell = new Cell(this, key)));
+    this.#cellsByShard[shardOf(key)]!.add(cell);
     return cell;
   }
 
   forget(cell: Cell): void {
-    if (this.#cells.get(cell.address.key) === cell) this.#cells.delete(cell.address.key);
+    const { key } = cell.address;
+    if (this.#cellsByShard[shardOf(key)]!.delete(cell)) this.#cells.delete(key);
   }
 
   async borrow(key: string, use: (cell: Cell) => Promise<void>): Promise<void> {
@@ -104,7 +108,7 @@ export class Hosting implements Surroundings, Resource {
 
   admitsEffects(key: string): boolean {
     if (this.#leaving.size > 0 && this.#leaving.has(shardOf(key))) return false;
-    return this.scheduler.hasRoomForEffects(this, this.#lookForEffects);
+    return this.#hasRoomForEffects;
   }
 
   async welcomed(): Promise<void> {
@@ -137,17 +141,22 @@ export class Hosting implements Surroundings, Resource {
 
   async revoked(shard: number, lost: boolean): Promise<void> {
     const inShard = (key: string) => shardOf(key) === shard;
+    const cells = this.#cellsByShard[shard]!;
     this.#leaving.add(shard);
     const handover = (work: Promise<unknown>) => this.#store.leases.handover(work);
-    const busy = [...this.scheduler.busy.of(this)].filter(({ address }) => inShard(address.key));
-    if (!lost && busy.length > 0)
-      await handover(Promise.all(busy.map((cell) => cell.finishEffects())));
+    const busy = [...cells].filter((cell) => this.scheduler.busy.of(this).has(cell));
+    const { slices } = this.#store;
+    const finish = () => Promise.all(busy.map((cell) => cell.finishEffects()));
+    if (!lost && busy.length > 0) await handover(Promise.resolve(slices.run(finish)));
     this.#owned.delete(shard);
     if (lost && busy.length > 0)
       await Promise.all(busy.map((cell) => cell.abandonEffects(handover)));
-    const cells = [...this.#cells.values()].filter(({ address }) => inShard(address.key));
+    await slices.run(() => {
+      for (const cell of cells) if (cell.idle) this.scheduler.drop(cell);
+    });
     // A turn of a cell that is no longer ours unloads it.
-    await Promise.all([this.feed.rewatch(this.name, inShard), ...cells.map((cell) => cell.wake())]);
+    const turns = [...cells].map((cell) => cell.wake());
+    await Promise.all([this.feed.rewatch(this.name, inShard), ...turns]);
     this.#leaving.delete(shard);
   }
 
@@ -179,6 +188,11 @@ export class Hosting implements Surroundings, Resource {
 
   get #searching(): boolean {
     return this.#owned.size > 0 && !this.scheduler.draining && !this.#store.jobs.signal.aborted;
+  }
+
+  /** If not, it looks for effects again once there is. */
+  get #hasRoomForEffects(): boolean {
+    return this.scheduler.hasRoomForEffects(this, this.#lookForEffects);
   }
 
   get #share(): Share {
@@ -227,7 +241,7 @@ export class Hosting implements Surroundings, Resource {
 
   async #scanEffects(): Promise<void> {
     for await (const keys of busyKeys(this.#store.sql, this.#share)) {
-      if (!this.#searching || !this.scheduler.hasRoomForEffects(this, this.#lookForEffects)) return;
+      if (!this.#searching || !this.#hasRoomForEffects) return;
       await this.#wakeAll(keys.filter((key) => !this.#cells.get(key)?.runsEffects));
     }
   }
@@ -235,10 +249,15 @@ export class Hosting implements Surroundings, Resource {
   async #ring(alarm: Alarm): Promise<void> {
     const { sql, clock } = this.#store;
     const now = Math.floor(clock.now());
-    for await (const keys of dueKeys(sql, alarm, this.#share, now)) {
+    for await (const due of dueKeys(sql, alarm, this.#share, now)) {
       if (!this.#searching) return;
+      const [ready, needRoom]: [string[], string[]] = [[], []];
+      for (const { key, startsEffect } of due)
+        (startsEffect && !this.#cells.get(key)?.runsEffects ? needRoom : ready).push(key);
       // An operator may have brought a retry forward.
-      await this.#wakeAll(keys, alarm === 'retries' ? 'changed' : undefined);
+      await this.#wakeAll(ready, alarm === 'retries' ? 'changed' : undefined);
+      while (needRoom.length > 0 && this.#searching && this.#hasRoomForEffects)
+        await this.#wakeAll(needRoom.splice(0, this.scheduler.busy.free), 'changed');
     }
     const next = await nextDueAt(sql, alarm, this.#share, now);
     if (next !== undefined) this.wakeAt(alarm, next);

@@ -32,8 +32,6 @@ export interface Proposal {
   /** How many of the submitted entries it applies or appends. The rest are for the next turn. */
   stored: number;
   failure: Failure | undefined;
-  /** Its effects may send at once, so the next turn must not begin before they have. */
-  mustActFirst: boolean;
 }
 
 export function inputsOf({
@@ -82,7 +80,8 @@ export function propose(
   const { draft, stepper } = turn;
   const consumed = Math.min(waiting.length, Math.max(0, taken - chores.length));
   const drained = consumed === waiting.length;
-  if (consumed > 0) draft.changes.consumed = waiting.slice(0, consumed);
+  const gone = agenda.acknowledgements.slice(0, taken).concat(waiting.slice(0, consumed));
+  if (gone.length > 0) draft.changes.consumed = gone;
   const firstSubmitted = chores.length + waiting.length + (agenda.timers ? timers.length : 0);
   const skipped = Math.max(0, taken - firstSubmitted);
   const stored = direct && !failure ? skipped : submitted.length;
@@ -90,8 +89,7 @@ export function propose(
     addToInbox(draft.changes, submitted[index]!.entry);
 
   const standing = standingAfter(turn, agenda, failure);
-  const row = conclude(turn, standing, direct && drained ? consumed : undefined);
-  const { mustActFirst } = turn;
+  const row = conclude(turn, standing, direct && drained ? gone.length : undefined);
   const effects = stepper.tree?.takeEffects() ?? [];
   resident.keep(stepper.tree);
   return {
@@ -99,7 +97,11 @@ export function propose(
     row,
     // A migration may add effects to a try, and those must wait behind the older ones.
     effects: row.fault?.trying
-      ? effects.filter((effect) => !('attempt' in effect) || effect.n === row.fault!.n)
+      ? effects.filter((it) =>
+          it.kind === 'start'
+            ? !it.isPromise || it.n === row.fault!.n
+            : it.kind !== 'act' || it.n === row.fault!.n,
+        )
       : effects,
     choresDone,
     steps: inputs.slice(chores.length, taken),
@@ -107,7 +109,6 @@ export function propose(
     drained,
     stored,
     failure,
-    mustActFirst,
   };
 }
 

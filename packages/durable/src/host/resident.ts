@@ -170,6 +170,16 @@ export class Resident {
     if (!this.row.busy && this.runner?.idle) this.stopEffects();
   }
 
+  /** Between the tries of its fault. */
+  rest(): void {
+    const { n, code } = this.row.fault ?? {};
+    if (n === undefined || code !== undefined) return this.stopEffects();
+    this.runner?.keepOpenEnded(n);
+    this.childFailure = undefined;
+    this.recovered = false;
+    if (this.runner?.idle) this.stopEffects();
+  }
+
   stopEffects(): void {
     this.runner?.stop();
     this.runner = this.childFailure = undefined;

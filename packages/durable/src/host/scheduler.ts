@@ -118,6 +118,12 @@ export class Scheduler {
     if (this.load === 0) callOnce(this.#waitingForIdle);
   }
 
+  /** Lets go of an idle cell, which needs no turn for that. */
+  drop(cell: Cell): void {
+    cell.unload();
+    this.evict(cell);
+  }
+
   #rest(cell: Cell): void {
     const size = cell.sizeBytes;
     if (size !== undefined && size < this.limits.maxLoadedBytes) this.#idle.set(cell, size);

@@ -54,8 +54,14 @@ export class Supervision {
   /** Calls into the user's code for an effect. */
   enter(work: Work, run: () => unknown): unknown {
     if (!this.#probation?.deaths) return this.type.environment.store.slices.run(run);
-    this.#effect = work;
-    return this.#probation.begin(work).then(run);
+    const probation = this.#probation;
+    const begin = () => probation.begin((this.#effect = work)).then(run);
+    // Effects that run together would leave the blame with whichever began last.
+    const overlaps =
+      this.#effect &&
+      this.#effect.n !== work.n &&
+      !(work.kind === 'action' && this.#effect.kind === 'action');
+    return overlaps ? probation.outlive().then(begin) : begin();
   }
 
   afterStep(): void {

@@ -117,7 +117,9 @@ export class TurnTaker {
     const hosted = this.around.owns(this.address.key);
     const left: Submission[] = [];
     try {
-      if (!hosted) this.unload();
+      // Stopping its effects runs the user's code, and a handover does that for thousands of actors.
+      if (!hosted && this.resident.runner) await this.#store.slices.run(() => this.unload());
+      else if (!hosted) this.unload();
       await (hosted ? this.#host(submissions, left) : this.#append(submissions));
     } catch (error) {
       return this.#recoverFrom(error, submissions).concat(left);
@@ -164,7 +166,7 @@ export class TurnTaker {
     await probation.during(probation.ready.then(() => this.#turn(submissions, left, epoch)));
     const { runner, row } = this.resident;
     if (runner || this.hasWork || left.length > 0) return;
-    // Work that was not given its chance has proved nothing.
+    // An actor that is paused, or has found no room for its effects, has not run them and stays a suspect.
     if (row.hold === 'paused' || (row.busy && !row.fault)) probation.release();
     else probation.clear();
   }
@@ -207,14 +209,17 @@ export class TurnTaker {
       this.#act(resident, proposal);
       publish();
     });
-    if (proposal.mustActFirst) await resident.runner?.begun();
+    // What they send at once must be here before the next turn takes anything else.
+    const begun = resident.runner?.begun;
+    if (begun) await begun;
   }
 
   async #read(findings: Findings): Promise<void> {
-    const { row, tree, recovered, backingOff } = this.resident;
+    const { row, tree, runner, recovered, backingOff, behindOnActions } = this.resident;
     const place = { queue: this.address.actor, key: this.address.key };
     if (backingOff) return;
-    if (row.fault?.n !== undefined || (tree?.busy && !recovered))
+    const missesEnds = behindOnActions ? !runner?.awaitsAction : tree?.busy && !recovered;
+    if (row.fault?.n !== undefined || missesEnds)
       findings.reports = (await this.#store.readReports(place)).entries;
     if (!findings.working || (row.fault && row.fault.kind !== 'event')) return;
     this.#dirty = false;
@@ -225,7 +230,7 @@ export class TurnTaker {
   #agenda({ submitted, page, reports, working }: Findings, runsEffects: boolean): Agenda {
     const { resident, acknowledgement, supervision } = this;
     const { isSuspect, probation } = supervision;
-    // Mail that killed the process before it was stored would come again, with nothing to show for it.
+    // Mail is stored before its step, so that the record of a suspect has an entry to name.
     const mustBeStored =
       isSuspect || (probation && submitted.some(({ entry }) => entry.sender !== ''));
     return agendaFor({
@@ -280,7 +285,8 @@ export class TurnTaker {
 
     const suspends = failure && (failure.suspends || row.hold === 'suspended');
     const rests = row.fault && !row.fault.trying && !resident.recovered;
-    if (suspends || rests || choresDone.includes('skip')) resident.stopEffects();
+    if (choresDone.includes('skip')) resident.stopEffects();
+    else if (suspends || rests) resident.rest();
     else if (draft.runsEffects) resident.runEffects(effects, draft);
     if (effects.length === 0) this.supervision.afterStep();
   }

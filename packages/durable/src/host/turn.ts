@@ -28,7 +28,7 @@ const notApplied = Uint8Array.of(0);
 /** What an entry from one of the actor's effects or calls has to tell its tree. */
 export function reportIn(entry: Entry, codec: Codec): TreeInput | undefined {
   const { kind, body, sender } = entry;
-  if (kind === 'input') return codec.decode(body) as TreeInput;
+  if (kind === 'input' || kind === 'progress') return codec.decode(body) as TreeInput;
   if (kind !== 'response') return undefined;
   return { kind, callId: metaOf(entry).callId!, sender, response: fromBase64(body) };
 }
@@ -98,6 +98,7 @@ export class Turn {
       case 'create':
         return this.#create(input);
       case 'input':
+      case 'progress':
         return void stepper.step(reportIn(input, codec)!, '(effect)');
       case 'response':
         return void stepper.step(reportIn(input, codec)!, '(response)');
@@ -162,11 +163,13 @@ export class Turn {
       return void stepper.step({ kind: 'fail', owner, error }, '(effect)');
     }
     const { failures, fault } = this.draft.row;
-    const { n, code } = fault!;
-    if (chore === 'retry')
-      return void stepper.step({ kind: 'retry', n: n!, failures }, '(recovery)');
+    const { n, code, answered = false } = fault!;
+    if (chore === 'retry') {
+      const except = this.effects!.accountedFor;
+      return void stepper.step({ kind: 'retry', n: n!, failures, answered, except }, '(recovery)');
+    }
     if (chore === 'overdue') return void stepper.step({ kind: 'expire', n: n! }, '(timer)');
-    // An invoke that failed in any other way has had its chance with `onError`.
+    // Only an invoke that killed its process has not been offered to `onError` yet.
     const what = describeWork(fault!);
     const error =
       code === undefined

@@ -74,14 +74,13 @@ export function resendOrExpire(tree: Interior, member: Member, until: number): v
 export const expire = (tree: Interior, member: Member) =>
   become(tree, member, snapshot('error', { error: callOf(member).timeout() }));
 
-export function callAgain(tree: Interior, member: Member): void {
-  const call = member.call!;
+/** A recipient repeats its answer to a key that it knows, so a call that it has failed goes as a new one. */
+export function callAgain(tree: Interior, member: Member, answered: boolean): void {
+  const { id: callId, recipient, request: saved } = member.call!;
   const step = tree.step!;
-  const { request, expiresAt } = callOf(member).renew(
-    Buffer.from(call.request, 'base64'),
-    step.now,
-  );
-  post(step, member, call.id, { recipient: call.recipient, bytes: request }, expiresAt);
+  const newId = answered ? randomUUID() : callId;
+  const renewed = callOf(member).renew(Buffer.from(saved, 'base64'), step, { callId, newId });
+  post(step, member, newId, { recipient, bytes: renewed.request }, renewed.expiresAt);
 }
 
 /** The open call that a response belongs to. */

@@ -33,8 +33,12 @@ export interface DurableCall<Services = unknown> {
   /** The output, or a throw that reaches `onError`. `undefined` means: keep waiting and resend soon. */
   read(response: Uint8Array, attempt: number): { output: unknown } | undefined;
   timeout(): Error;
-  /** The same request under the same key, with all of its time again. */
-  renew(request: Uint8Array, now: number): { request: Uint8Array; expiresAt: number };
+  /** The same request with all of its time again. A key that was made from its `callId` follows the `newId`. */
+  renew(
+    request: Uint8Array,
+    step: Step<Services>,
+    ids: { callId: string; newId: string },
+  ): { request: Uint8Array; expiresAt: number };
 }
 
 /** Something that a running effect has to tell its tree. Opaque to the host, and storable by the codec. */
@@ -51,8 +55,14 @@ export type TreeInput =
   | { kind: 'response'; callId: string; sender: string; response: Uint8Array }
   /** Counts an attempt for every unfinished effect, and makes `takeEffects` start them all. */
   | { kind: 'recover'; except?: (n: number) => boolean }
-  /** The same for one effect or call, which has failed this often. */
-  | { kind: 'retry'; n: number; failures: number }
+  /** The same for one effect or call, which has failed this often. A call may have been `answered` with its failure. */
+  | {
+      kind: 'retry';
+      n: number;
+      failures: number;
+      answered: boolean;
+      except: (n: number) => boolean;
+    }
   /** Times one call out if its time is up, ahead of any timer. */
   | { kind: 'expire'; n: number }
   /** An action of this child machine has thrown for the last time. It throws unless an `onError` takes that. */

@@ -64,12 +64,7 @@ export class Definition {
   }
 
   /** Has no side effects. Throws `SNAPSHOT_MISFIT` if the machine cannot carry on from `saved`. */
-  restore(
-    saved: string,
-    savedVersion: number,
-    port: TreePort,
-    previous?: Versioned | null,
-  ): Tree {
+  restore(saved: string, savedVersion: number, port: TreePort, previous?: Versioned | null): Tree {
     if (savedVersion > this.#version) {
       throw misfit(
         this.#program.name,

@@ -13,7 +13,7 @@ const show = (value) =>
   JSON.stringify(value, function (key, shown) {
     const part = this[key];
     if (typeof part === 'bigint') return `${part}n`;
-    if (part instanceof Receipt) return `${part}`;
+    if (part instanceof Receipt) return part.toString();
     if (part instanceof Declined) return `Declined: ${part.message}`;
     if (part instanceof Error) return `${part.name}: ${part.message}`;
     if (part instanceof Map || part instanceof Set) return [...part];

@@ -66,7 +66,10 @@ function ended(tree: Interior, member: Member): void {
   cancel(tree, member.n);
   tree.calls.delete(member);
   member.call = member.data = member.key = member.attempt = undefined;
-  if (tree.invocations.delete(member)) tree.record({ kind: 'stop', n: member.n });
+  if (!tree.invocations.delete(member)) return;
+  tree.record({ kind: 'stop', n: member.n });
+  const undelivered = tree.backlog.deliveries.filter(({ to }) => to === member.n);
+  if (undelivered.length > 0) tree.backlog = tree.backlog.without(undelivered.map(({ n }) => n));
 }
 
 /** Takes an actor into the tree, and closes every way out of it. */

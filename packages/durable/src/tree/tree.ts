@@ -231,7 +231,7 @@ export class Tree {
       case 'report':
         return this.#hear(input as Report);
       case 'retry':
-        retry(tree, input.n, input.failures);
+        retry(tree, input);
         return true;
       case 'expire': {
         const expired = (this.expiryOf(input.n) ?? Infinity) <= tree.step!.now;
@@ -269,7 +269,7 @@ export class Tree {
     const result = tree.port.results?.get(member.n);
     if (report.data === undefined && !result) {
       // The result has gone with the process that had it, and an invoke is at least once anyway.
-      retry(tree, member.n, 0);
+      retry(tree, { kind: 'retry', n: member.n, failures: 0, answered: false, except: () => true });
       return false;
     }
     member.data = report.data;

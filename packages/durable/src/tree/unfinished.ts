@@ -1,9 +1,12 @@
 import { assign, type AnyMachineSnapshot } from 'xstate';
 import { acknowledge, recordAgain } from './actions.js';
 import { callAgain, firstDueCall } from './calls.js';
+import type { TreeInput } from './contract.js';
 import type { Interior, Member } from './interior.js';
 import { force, halt } from './internals.js';
 import { become, recordStart } from './stand-ins.js';
+
+type Retry = Extract<TreeInput, { kind: 'retry' }>;
 
 /* What can be done with the effects that a tree has begun and not heard the end of. */
 
@@ -19,7 +22,8 @@ export function recover(tree: Interior, except?: (n: number) => boolean): void {
   for (const effect of unfinished.sort((a, b) => a.n - b.n)) {
     if (except?.(effect.n)) continue;
     if ('to' in effect) {
-      tree.record({ kind: 'deliver', ...effect });
+      if (tree.running(effect.to)) tree.record({ kind: 'deliver', ...effect });
+      else acknowledge(tree, [effect.n]);
       continue;
     }
     effect.attempt = effect.attempt! + tree.firstAttempt;
@@ -28,14 +32,20 @@ export function recover(tree: Interior, except?: (n: number) => boolean): void {
   }
 }
 
-/** An action's first attempts are counted only in memory, so the failures may outnumber its attempts. */
-export function retry(tree: Interior, n: number, failures: number): void {
+/** The callbacks and observables run beside it, since it may need what they hold, such as a socket. */
+export function retry(tree: Interior, { n, failures, answered, except }: Retry): void {
   const effect = tree.running(n) ?? actionNumbered(tree, n);
   if (!effect) return;
-  if ('actor' in effect && effect.call) return callAgain(tree, effect);
+  const isOpenEnded = (member: number) => tree.running(member)?.source.kind === 'process';
+  const deliveries = tree.backlog.deliveries.filter(({ to }) => to !== n).map((it) => it.n);
+  recover(tree, (it) => it === n || !(isOpenEnded(it) || deliveries.includes(it)) || except(it));
+  if ('actor' in effect && effect.call) return callAgain(tree, effect, answered);
+  // An action's first attempts are counted only in memory, so the failures may outnumber its attempts.
   effect.attempt = Math.max(effect.attempt!, failures) + 1;
-  if ('actor' in effect) recordStart(tree, effect);
-  else recordAgain(tree, effect, true);
+  if (!('actor' in effect)) return recordAgain(tree, effect, true);
+  recordStart(tree, effect);
+  for (const delivery of tree.backlog.deliveries)
+    if (delivery.to === n) tree.record({ kind: 'deliver', ...delivery });
 }
 
 export function skipEffect(tree: Interior, n: number, error: Error | undefined): void {

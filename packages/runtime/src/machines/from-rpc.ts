@@ -3,14 +3,12 @@ import {
   checkOptionNames,
   decodeEnvelope,
   describeMethod,
-  EnvelopeSchema,
   readResponse,
   RequestTimeoutError,
   ServerConnError,
   StatusError,
   type RpcMethod,
 } from '#protocol';
-import { toBinary } from '@bufbuild/protobuf';
 import { fromPromise, type PromiseActorLogic } from 'xstate';
 import type { CallOptions, Composer } from '../mail/composer.js';
 import type { Exactly, Input, InputInit, Output, Returned } from '../messages.js';
@@ -76,15 +74,8 @@ export function fromRpc(
         throw error;
       }
     },
-    renew(request, now) {
-      const envelope = decodeEnvelope(request);
-      envelope.expiresAtUnixMs += BigInt(now) - envelope.createdAtUnixMs;
-      envelope.createdAtUnixMs = BigInt(now);
-      return {
-        request: toBinary(EnvelopeSchema, envelope),
-        expiresAt: Number(envelope.expiresAtUnixMs),
-      };
-    },
+    renew: (request, { services, address, now }, ids) =>
+      services.renew(request, { address, now, ...ids }),
     timeout: () =>
       new RequestTimeoutError(
         `${info.name} was not answered in time. It may still have been done.`,

@@ -5,6 +5,8 @@ import {
   buildRequest,
   buildResponse,
   checkName,
+  decodeEnvelope,
+  EnvelopeSchema,
   failureAnswer,
   mailboxProblem,
   mintEventId,
@@ -18,6 +20,7 @@ import {
   type MethodInfo,
   type Outgoing,
 } from '#protocol';
+import { toBinary } from '@bufbuild/protobuf';
 import { digest, outboxRow, receiptId } from '#store';
 import { CallIds } from './call-ids.js';
 
@@ -124,6 +127,23 @@ export class Composer implements Wire {
       replyTo: mailbox,
     });
     return { request, expiresAt };
+  }
+
+  /** A request that `request` has made, to be sent again from now on. */
+  renew(
+    request: Uint8Array,
+    caller: { address: ActorAddress; callId: string; newId: string; now: number },
+  ) {
+    const envelope = decodeEnvelope(request);
+    envelope.expiresAtUnixMs += BigInt(caller.now) - envelope.createdAtUnixMs;
+    envelope.createdAtUnixMs = BigInt(caller.now);
+    envelope.rpc!.correlationId = this.callIds.seal(caller.address, caller.newId);
+    if (envelope.idempotencyKey === digest(caller.callId))
+      envelope.idempotencyKey = digest(caller.newId);
+    return {
+      request: toBinary(EnvelopeSchema, envelope),
+      expiresAt: Number(envelope.expiresAtUnixMs),
+    };
   }
 
   answer(request: RequestRef, message: unknown): Answer {

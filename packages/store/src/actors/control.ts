@@ -5,6 +5,7 @@ import { queryIn, type Transaction } from '../commit/in-transaction.js';
 import type { Sql } from '../database/sql.js';
 import { notify, topics } from '../hints.js';
 import { shardOf } from '../shards.js';
+import { retryAtOnce } from './scan.js';
 import type { ActorAddress } from './writes.js';
 
 // An operator's changes. They need no host and no machine: each raises the row's version, which
@@ -65,7 +66,7 @@ export async function resumeActor(
     ), resumed as (
       update ${at('actors')} set hold = null, error = null, failures = 0, version = version + 1,
         fault = case when drops then null when ${skip} then fault || '{"skip":true}' else fault end,
-        retry_at = case when fault is not null and not drops then 0 end,
+        retry_at = case when ${skip} and fault ->> 'kind' = 'action' then 0 when not drops then ${retryAtOnce} end,
         wake_at = case when busy or status = 'absent' then 0 else wake_at end
       from held where not refused and actor = ${actor} and key = ${key}
     ), skipped as (

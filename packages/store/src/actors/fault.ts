@@ -15,6 +15,8 @@ export interface Work {
 export interface Fault extends Work {
   /** The action, invoke or call is running again. The row's `retry_at` is how long the actor waits for it. */
   trying?: true | undefined;
+  /** The call's recipient has answered that it failed, so its outcome is not in doubt. */
+  answered?: true | undefined;
   /** An operator has asked to go on without it. */
   skip?: true | undefined;
   /** A hash of the code that does not try it again, since it is too old for it or would do harm, such as dying. */

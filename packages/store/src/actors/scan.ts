@@ -24,9 +24,18 @@ export const alarms = {
 
 export type Alarm = keyof typeof alarms;
 
+export interface Due {
+  key: string;
+  at: number;
+  /** All that its turn can do is to try an action or an invoke again. */
+  startsEffect: boolean | null;
+}
+
+const startsEffect = sql`fault ->> 'kind' in ('action', 'invoke') and not fault ?| '{trying,skip}'`;
+
 function queriesFor({ time, set }: (typeof alarms)[Alarm]) {
-  const due: HotQuery<{ key: string; at: number }> = (at) => sql`
-    select key, ${time} as at from ${at('actors')}
+  const due: HotQuery<Due> = (at) => sql`
+    select key, ${time} as at, ${startsEffect} as "startsEffect" from ${at('actors')}
     where ${inShare} and ${set} and ${time} <= $3 and (${time}, key) > ($4, $5)
     order by ${time}, key limit ${page}`;
   const next: HotQuery<{ at: number }> = (at) => sql`
@@ -37,13 +46,13 @@ function queriesFor({ time, set }: (typeof alarms)[Alarm]) {
 
 const alarmQueries = { timers: queriesFor(alarms.timers), retries: queriesFor(alarms.retries) };
 
-/** Pages of the keys whose alarm is due. */
+/** Pages of the actors whose alarm is due. */
 export async function* dueKeys(
   queries: Sql,
   alarm: Alarm,
   share: Share,
   now: number,
-): AsyncGenerator<string[]> {
+): AsyncGenerator<Due[]> {
   for (let last = { at: -1, key: '' }; ;) {
     const rows = await queries.run(alarmQueries[alarm].due, [
       ...valuesOf(share),
@@ -51,7 +60,7 @@ export async function* dueKeys(
       last.at,
       last.key,
     ]);
-    yield rows.map(({ key }) => key);
+    yield rows;
     if (rows.length < pageSize) return;
     last = rows.at(-1)!;
   }
@@ -80,6 +89,9 @@ export async function* busyKeys(queries: Sql, share: Share): AsyncGenerator<stri
   }
 }
 
+/** A try that is under way keeps its deadline, at which the actor would go on without its result. */
+export const retryAtOnce = sql`case when fault ? 'trying' then retry_at when fault is not null then 0 end`;
+
 const resume: HotQuery<{ last: string | null }> = (at) => sql`
   with page as (
     select key from ${at('actors')}
@@ -87,7 +99,7 @@ const resume: HotQuery<{ last: string | null }> = (at) => sql`
   ), resumed as (
     update ${at('actors')} set hold = null, version = version + 1,
       error = case when fault is not null then error end,
-      retry_at = case when fault ? 'trying' then retry_at when fault is not null then 0 end
+      retry_at = ${retryAtOnce}
     where actor = $1 and key = any(array(select key from page)) and hold = 'suspended'
       and machine_version <= $3 and fault ->> 'code' is distinct from $4
   )

@@ -24,11 +24,12 @@ export const hasMore = ({ entries, lastSeq }: InboxPage) => lastSeq > (entries.a
 const maxPageEntries = 500;
 const maxQueryEntries = 4000;
 const maxPageBytes = 256 * 1024;
+const unlimited = 2 ** 31 - 1;
 
 type PageQuery = HotQuery<WaitingEntry & { n: number; last: number }>;
 
 const oldest =
-  (wanted: RawBuilder<unknown>): PageQuery =>
+  (wanted: RawBuilder<unknown>, maxBytes: number): PageQuery =>
   (at) => sql`
   select u.n, newest.seq as last, i.seq, i.kind, i.sender, i.id, i.ticket, i.body, i.meta,
     r.found is not null as duplicate, r.answer, ${faultOfRow} as fault
@@ -47,12 +48,12 @@ const oldest =
     select true as found, answer from ${at('receipts')}
     where queue = u.queue and key = u.key and sender = i.sender and id = i.id limit 1
   ) r on true
-  where i.before < ${sql.lit(maxPageBytes)}`;
+  where i.before < ${sql.lit(maxBytes)}`;
 
 const pageQueries = {
-  entries: oldest(sql`true`),
-  /** What an actor's effects and calls have to tell it, however many events wait before that. */
-  reports: oldest(sql`kind in ('input', 'response')`),
+  entries: oldest(sql`true`, maxPageBytes),
+  /** The ends of an actor's effects and calls, however many events wait before them. They are few, and none may be missed. */
+  reports: oldest(sql`kind in ('input', 'response')`, unlimited),
 };
 
 /** The oldest entries for each key. They are read again and again until a commit consumes them. */
@@ -70,7 +71,9 @@ export async function readInboxes(
       'text',
       places.map(({ key }) => key),
     ),
-    Math.min(maxPageEntries, Math.ceil(maxQueryEntries / places.length)),
+    which === 'reports'
+      ? unlimited
+      : Math.min(maxPageEntries, Math.ceil(maxQueryEntries / places.length)),
   ]);
   const pages = places.map((): InboxPage => ({ entries: [], lastSeq: 0 }));
   for (const row of rows) {

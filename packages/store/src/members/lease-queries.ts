@@ -18,14 +18,18 @@ const release: HotQuery<unknown> = (at) => sql`
   )
   select pg_notify($4, $5) from released limit 1`;
 
-const acquire: HotQuery<Lease> = (at) => sql`
+/** A process that stops in good order releases its leases, so one that is `inherited` was a dead one's. */
+const acquire: HotQuery<Lease & { inherited: boolean }> = (at) => sql`
   insert into ${at('leases')} as l
   select u.resource, u.shard, $1, $4 from ${listed} order by 1, 2
   on conflict (resource, shard) do update set holder = excluded.holder, term = excluded.term
   where l.holder = $1 or not exists (
     select from ${at('members')} m where m.id = l.holder and m.term = l.term and m.alive
   )
-  returning resource, shard`;
+  returning resource, shard, exists (
+    select from ${at('leases')} was join ${at('members')} m on m.id = was.holder
+    where was.resource = l.resource and was.shard = l.shard and was.holder <> $1
+  ) as inherited`;
 
 const arrays = (leases: readonly Lease[]) => [
   pgArray(

@@ -110,7 +110,7 @@ export class Leases {
   async rebalance(
     session: Session,
     member: { id: string; term: number },
-    beforeGrants: () => Promise<void>,
+    beforeGrants: (inherits: boolean) => Promise<void>,
   ): Promise<void> {
     if (this.balanced) return;
     const { generation, members } = this.roster;
@@ -133,7 +133,7 @@ export class Leases {
     await releaseAllBut(this.queries, session, member.id, kept);
     const acquired =
       missing.length > 0 ? await acquireLeases(this.queries, session, member, missing) : [];
-    await beforeGrants();
+    await beforeGrants(acquired.some(({ inherited }) => inherited));
     this.#grant(acquired);
     if (acquired.length === missing.length) this.#balancedGeneration = generation;
     if (this.#announcedGeneration === generation) return;

@@ -1,9 +1,9 @@
-import { deferred, type Clock } from '#protocol';
+import { deferred, sleep, type Clock } from '#protocol';
 import type { Work } from '../actors/fault.js';
 import { strikesPerDeath, type Place, type Suspect } from './queries.js';
 import type { SuspectRecord } from './records.js';
 
-/** The first death finds nothing recorded, so this many that are counted make five. */
+/** The first death is not counted, since nothing is on record until a process has died. That makes five. */
 export const deathsToConvict = 4;
 
 const shortestWatchMs = 250;
@@ -72,6 +72,12 @@ export class Probation {
     const record = () =>
       this.over ? undefined : supervisor.record({ ...place, is: 'running', strikes, work, code });
     return (this.#recorded = this.during(this.#recorded.then(record)));
+  }
+
+  /** In the run that could convict it: waits until what it began last has outlived the last process. */
+  outlive(): Promise<void> {
+    if (this.deaths !== deathsToConvict - 1) return Promise.resolve();
+    return this.during(sleep(this.supervisor.clock, shortestWatchMs + 2 * this.lastedMs));
   }
 
   /** Time spent waiting for the database proves nothing about the work. */

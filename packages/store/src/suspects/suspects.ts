@@ -106,11 +106,12 @@ export class Suspects {
     this.#evicted = false;
   }
 
-  /** Whenever the members have changed, and before any work is taken over. */
-  async review(session: Session): Promise<void> {
+  /** Whenever the members have changed, and before any work is taken over. It `inherits` work from a dead process, however long ago that died. */
+  async review(session: Session, inherits: boolean): Promise<void> {
     const { sinceDeathMs, suspects } = await readSuspects(this.queries, session);
     this.#session = session;
-    this.#alertUntil = this.jobs.clock.now() + alertMs - sinceDeathMs;
+    const until = this.jobs.clock.now() + alertMs - (inherits ? 0 : sinceDeathMs);
+    this.#alertUntil = Math.max(this.#alertUntil, until);
     this.#known = new Map(suspects.map((suspect) => [nameOf(suspect), suspect]));
     this.#counts = [];
     for (const { strikes } of suspects) {
@@ -135,8 +136,8 @@ export class Suspects {
   }
 
   /**
-   * The last run waits for longer than the last process lasted. If something else keeps killing the
-   * process, it then dies first, and the suspect is never held for that.
+   * Before the run that could convict it, a suspect waits twice as long as the process lived last time.
+   * If something else keeps killing the process, that strikes during the wait, and the suspect is spared.
    */
   #admit(probation: Probation): boolean {
     const { deaths, askedAt, lastedMs } = probation;

@@ -11,17 +11,29 @@ export const sliceMs = 15;
 export class TimeSlices {
   #beganAt: number | undefined;
   #lengthyFirst = false;
+  #inside = false;
   readonly #waiting: (() => void)[] = [];
   /** Work that has filled a slice before. It gives way, so that a backlog does not hold up the rest. */
   readonly #lengthy: (() => void)[] = [];
 
   constructor(private readonly clock: Clock) {}
 
-  /** Runs the work at once if it can. Work of the same sort keeps its order. */
+  /** Runs the work at once if it can. Work of the same sort keeps its order, and what it sets off has had its wait. */
   run<T>(work: () => T, lengthy = false): T | Promise<T> {
-    if (this.#waiting.length + this.#lengthy.length === 0 && !this.#isSpent()) return work();
+    const isNext = this.#inside || this.#waiting.length + this.#lengthy.length === 0;
+    if (isNext && !this.#isSpent()) return this.#enter(work);
     const queue = lengthy ? this.#lengthy : this.#waiting;
-    return new Promise<void>((resolve) => queue.push(resolve)).then(work);
+    return new Promise<void>((resolve) => queue.push(resolve)).then(() => this.#enter(work));
+  }
+
+  #enter<T>(work: () => T): T {
+    const wasInside = this.#inside;
+    this.#inside = true;
+    try {
+      return work();
+    } finally {
+      this.#inside = wasInside;
+    }
   }
 
   /** Begins a slice if none is under way. */
