@@ -50,6 +50,21 @@ test('a loaded actor whose action found no room runs it once there is some', asy
   await until(() => ran.includes('second'));
 });
 
+test('actors that always have work do not keep a stored event waiting at maxLoadedActors', async () => {
+  let spins = 0;
+  const again = sendToActor('spinner', 'a', { type: 'spin' });
+  const spinner = setup({}).createMachine({
+    on: { spin: { guard: () => ++spins > 0, actions: again } },
+  });
+  const storage = { ...freshStorage(), actors: { spinner, counter } };
+  const host = await startRuntime({ ...storage, limits: { maxLoadedActors: 1 } });
+  const web = await startRuntime({ ...storage, host: false });
+  await host.actors.spinner.get('a').send({ type: 'spin' });
+  await until(() => spins > 20);
+  const applied = web.actors.counter.get('b').apply({ type: 'add', n: 0 }, { timeoutMs: 8000 });
+  expect((await applied).context).toEqual(counted(1));
+});
+
 test('a slow step does not shorten the timer that it sets', async () => {
   let now = Date.now();
   const machine = setup({}).createMachine({

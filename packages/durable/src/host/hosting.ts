@@ -225,6 +225,8 @@ export class Hosting implements Surroundings, Resource {
     if (!this.owns(key)) return;
     if (this.#cells.has(key) || this.scheduler.hasRoom(this.#lookAtInbox))
       await this.cell(key).wake('inbox');
+    // Actors with long backlogs may never leave room.
+    else this.#scans.inbox.triggerAt(this.#store.clock.now() + longestScanPauseMs);
   }
 
   /** It waits for room where it is. Beginning again would starve the last keys, and spin on blocked ones. */
