@@ -142,6 +142,24 @@ void describe('nobody is held', { concurrency: true }, () => {
     });
   }
 
+  void test('for eight kills while it is never idle', async (t) => {
+    const { service } = await withBystanders(t, { replicas: 1, bystanders: 0 });
+    const busy = service.web.actors.worker.get('busy');
+    const step = () => busy.send({ type: 'step', harm: 'none' });
+    await Promise.all(upTo(20_000).map(step));
+    const load = setInterval(() => upTo(50).map(() => step().catch(() => {})), 5);
+    t.after(() => clearInterval(load));
+    for (const _ of upTo(8)) {
+      const before = (await countOf(busy)) ?? 0;
+      await until(async () => (await countOf(busy)) > before + 10);
+      const [replica] = service.replicas;
+      replica.kill('SIGKILL');
+      await replica.exited;
+    }
+    clearInterval(load);
+    assert.deepEqual(await suspendedOf(service, 'worker'), []);
+  });
+
   const restarts = {
     'stops that are given no time': (service) => service.askAll('stop'),
     'kills a few seconds apart': () => delay(2500),

@@ -3,6 +3,9 @@ import { describeWork, type Probation, type Work } from '#store';
 import type { ActorAddress } from '../tree/contract.js';
 import type { ActorType } from './actor-type.js';
 import type { Failure } from './faults.js';
+import type { Proposal } from './propose.js';
+import type { Resident } from './resident.js';
+import type { Input } from './turn.js';
 
 /**
  * One actor's side of the search for work that kills its process. An actor with a death against it
@@ -12,6 +15,10 @@ export class Supervision {
   #probation: Probation | undefined;
   /** The effect that it began last, which takes the blame for a death between its steps. */
   #effect: Work | undefined;
+  /** The effects that have begun again, and so were running at a death. */
+  #rerun: number[] = [];
+  /** It has committed the step that was blamed. */
+  #passed = false;
 
   constructor(
     private readonly type: ActorType,
@@ -34,11 +41,13 @@ export class Supervision {
 
   /** Before a turn that may run the user's code. `wake` is called at the end of any wait. */
   begin(wake: () => void): void {
-    if (this.probation) return;
     const { environment, definition } = this.type;
+    if (this.probation || !environment.store.suspects.watching) return;
     const place = { queue: this.address.actor, key: this.address.key };
     this.#probation = environment.store.suspects.probation(place, definition.code);
     this.#effect = undefined;
+    this.#passed = false;
+    this.#rerun = [];
     if (this.waiting) void this.#probation!.ready.then(wake);
   }
 
@@ -64,7 +73,22 @@ export class Supervision {
     return overlaps ? probation.outlive().then(begin) : begin();
   }
 
-  afterStep(): void {
-    if (this.#effect && this.isSuspect) void this.probation!.begin(this.#effect);
+  /** An actor that is never idle is cleared once it has got past all that it was doing at the last death. */
+  afterTurn({ steps, effects, failure }: Proposal, { tree, row, recovered }: Resident): void {
+    const { probation } = this;
+    if (!probation?.deaths) return;
+    for (const effect of effects)
+      if ('attempt' in effect && effect.attempt > 1) this.#rerun.push(effect.n);
+    this.#passed ||= !failure && includes(steps, probation.blamed);
+    const reruns = row.busy && (!recovered || this.#rerun.some((n) => tree?.isUnfinished(n)));
+    if (this.#passed && !reruns) probation.clear();
+    else if (this.#effect && effects.length === 0) void probation.begin(this.#effect);
   }
+}
+
+/** Whether these steps reach the work, which is taken for granted of work that is no step. */
+function includes(steps: readonly Input[], work: Work | undefined): boolean {
+  if (work?.kind === 'timer') return steps.includes('timer');
+  if (work?.kind !== 'event') return work !== undefined;
+  return steps.some((step) => typeof step !== 'string' && step.seq! >= work.seq!);
 }

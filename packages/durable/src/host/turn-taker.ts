@@ -288,7 +288,7 @@ export class TurnTaker {
     if (choresDone.includes('skip')) resident.stopEffects();
     else if (suspends || rests) resident.rest();
     else if (draft.runsEffects) resident.runEffects(effects, draft);
-    if (effects.length === 0) this.supervision.afterStep();
+    this.supervision.afterTurn(proposal, resident);
   }
 
   #failed(resident: Resident, failure: Failure, holdBefore: ActorRow['hold']): void {

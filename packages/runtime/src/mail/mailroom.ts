@@ -72,7 +72,7 @@ export class Mailroom {
       inspect: settings.inspect,
       notify,
       live,
-      supervise: supervisor(store),
+      supervise: supervisor(store, mailbox),
       limitWatch,
       openLink,
     });

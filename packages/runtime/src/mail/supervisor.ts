@@ -1,6 +1,7 @@
-import type { Route, Supervise } from '#connection';
-import { detached, ServerConnError } from '#protocol';
+import type { Meta, Route, Supervise } from '#connection';
+import { detached, ServerConnError, stoppedError } from '#protocol';
 import { digest, type Probation, type Store } from '#store';
+import { eventQueueOf } from './queue-entries.js';
 
 /** A hash that changes with a handler's source. A live actor's code is out of sight. */
 export const codeOf = (route: Route) =>
@@ -9,24 +10,43 @@ export const codeOf = (route: Route) =>
 export const killedProcess = (error: unknown) =>
   error instanceof ServerConnError && error.code === 'KILLS_PROCESS';
 
+/** A run that fails after this long may have blocked its process, and only escaped eviction. */
+const longRunMs = 5000;
+
 /** Gives handlers their share of the event loop, and refuses a message that keeps killing its process. */
-export function supervisor({ suspects, slices }: Store): Supervise {
-  return (route, { sender, idempotencyKey }, handle) => {
+export function supervisor({ suspects, slices, leases, clock }: Store, mailbox: string): Supervise {
+  async function onProbation(probation: Probation, route: Route, meta: Meta, run: () => unknown) {
+    await probation.ready;
+    // A suspect may wait for longer than a handover does, and two runs at once would be one death on record.
+    if (
+      !meta.request &&
+      probation.deaths > 0 &&
+      leases.held(eventQueueOf(mailbox, route)).size === 0
+    ) {
+      probation.release();
+      throw stoppedError();
+    }
+    const beganAt = clock.now();
+    try {
+      if (!probation.culprit) return await slices.run(run);
+      const message = `The process kept dying or hanging while it handled this message of ${route.method.name}, so it is not run again until an operator retries it or the handler changes.`;
+      throw new ServerConnError('KILLS_PROCESS', message, { outcome: 'failed' });
+    } catch (error) {
+      if (clock.now() - beganAt > longRunMs) probation.release();
+      throw error;
+    } finally {
+      probation.clear();
+    }
+  }
+
+  return (route, meta, handle) => {
     const run = () => detached(handle);
     if (!suspects.watching) return slices.run(run);
-    const place = { queue: `@handler:${route.method.name}`, key: digest(sender, idempotencyKey) };
-    const probation = suspects.probation(place, codeOf(route));
-    return probation ? onProbation(probation, route, () => slices.run(run)) : slices.run(run);
+    const key = digest(meta.sender, meta.idempotencyKey);
+    const probation = suspects.probation(
+      { queue: `@handler:${route.method.name}`, key },
+      codeOf(route),
+    );
+    return probation ? onProbation(probation, route, meta, run) : slices.run(run);
   };
-}
-
-async function onProbation(probation: Probation, { method }: Route, run: () => unknown) {
-  try {
-    await probation.ready;
-    if (!probation.culprit) return await run();
-    const message = `The process kept dying or hanging while it handled this message of ${method.name}, so it is not run again until an operator retries it or the handler changes.`;
-    throw new ServerConnError('KILLS_PROCESS', message, { outcome: 'failed' });
-  } finally {
-    probation.clear();
-  }
 }

@@ -23,6 +23,8 @@ export class Probation {
   admitted = false;
   over = false;
   readonly askedAt: number;
+  /** What it was doing at the last death, if that is known. */
+  readonly blamed: Work | undefined;
   /** When it last began something. */
   activeAt: number;
   #admittedAt = 0;
@@ -36,6 +38,7 @@ export class Probation {
     private readonly supervisor: Supervisor,
   ) {
     this.askedAt = this.activeAt = supervisor.clock.now();
+    this.blamed = supervisor.history()?.work ?? undefined;
   }
 
   /** Resolves once it is admitted and on record, or is over. */
