@@ -1,6 +1,9 @@
 import assert from 'node:assert/strict';
+import { Deployed } from '../../packages/durable/dist/deploy/deployed.js';
 import { EffectRunner } from '../../packages/durable/dist/effects/runner.js';
 import { Turn } from '../../packages/durable/dist/host/turn.js';
+import { Visits } from '../../packages/durable/dist/host/visits.js';
+import { Pairing } from '../../packages/durable/dist/tree/pair.js';
 import { Strikes } from '../../packages/store/dist/commit/blame.js';
 import { Suspects } from '../../packages/store/dist/suspects/suspects.js';
 import { Probation } from '../../packages/store/dist/suspects/probation.js';
@@ -19,6 +22,20 @@ function rewriting(pattern, replacement) {
       return { ...statement, text };
     },
   };
+}
+
+const deploying = (...only) => ({ with: { deploy: { only } } });
+
+/** No invoke or timer follows its state to a new name. */
+function withoutPairing(breaks) {
+  Pairing.prototype.byScore = Pairing.prototype.doubt = () => undefined;
+  return { ...deploying('rename'), breaks };
+}
+
+/** After a deploy or a roll-back, an actor is looked at only when it has work. */
+function withoutVisits(change, breaks) {
+  Visits.prototype.carryOn = () => {};
+  return { ...deploying(change), breaks };
 }
 
 /**
@@ -93,4 +110,31 @@ export const mutations = {
     Object.defineProperty(Stalls.prototype, 'cause', { get: () => undefined });
     return { with: { 'full-disk': {} }, breaks: 'not ready' };
   },
+  'code-hash'() {
+    // All functions look alike, so only a machine's structure tells one release from another.
+    Function.prototype.toString = () => 'function () {}';
+    return { ...deploying('body'), breaks: 'the newest code hosts' };
+  },
+  'newer-events'() {
+    // oxlint-disable-next-line typescript/unbound-method
+    const { mayIgnore } = Deployed.prototype;
+    Deployed.prototype.mayIgnore = function (_type, ...rest) {
+      return mayIgnore.call(this, 'an event that no release has', ...rest);
+    };
+    return { ...deploying('event'), breaks: 'as unhandled' };
+  },
+  'deployment-check': () => ({
+    ...rewriting(/d\.n > u\.latest/g, 'false'),
+    ...deploying('event'),
+    breaks: 'as unhandled',
+  }),
+  'carried-invokes': () => withoutPairing('a charge keeps'),
+  'carried-timers': () => withoutPairing('a timer keeps'),
+  visits: () => withoutVisits('waits', 'parked actors'),
+  'roll-back-visits': () => withoutVisits('rename', 'show as suspended'),
+  'release-of-holds': () => ({
+    ...rewriting(/fault ->> 'code' is distinct from/g, 'false and $&'),
+    ...deploying('rename'),
+    breaks: 'every order finishes',
+  }),
 };

@@ -23,24 +23,25 @@ export function playersIn(world, history) {
   };
   const anySlot = () => oneOf(world.slots);
 
-  function deliver(runtime, { key, n, id, napMs }, by = oneOf(['send', 'send', 'apply'])) {
+  function deliver(runtime, { key, type, n, id, napMs }, by = oneOf(['send', 'send', 'apply'])) {
+    if (type) return runtime.actors.order.get(key)[by]({ type, n }, { id });
     if (by === 'echo') return runtime.send(echo, {}, { id });
     if (key === directKey) return runtime.send(add, { key, n }, { id });
     if (key === handledKey) return runtime.send(sayGoodbye, { name: `${n}` }, { id });
     return runtime.actors.source.get(key)[by]({ type: 'add', n, napMs }, { id });
   }
 
-  /** Returns the record of it. */
-  function send({ runtime, process }, { key, n = ++numbers, id, napMs, repeat, by }) {
-    const record = { key, n, id, napMs, repeat, process, begunAt: ++ticks };
+  /** Returns the record of it. An event with a `type` is for an order. */
+  function send({ runtime, process }, { key, type, n = ++numbers, id, napMs, repeat, by }) {
+    const record = { key, type, n, id, napMs, repeat, process, begunAt: ++ticks };
     history.sends.push(record);
     world.note(process.name, 'sends', n, 'to', key);
     record.settled = deliver(runtime, record, by).then(
       () => (record.resolvedAt = ++ticks),
       (error) => {
         world.note(process.name, `fails to send ${n}: ${error}`);
-        if (world.troubles.some(({ errors }) => errors?.includes(error.code)))
-          record.refused = error.code;
+        const explains = (it) => it.errors?.includes(error.code) || it.answers?.(record, error);
+        if (world.troubles.some(explains)) record.refused = error.code;
       },
     );
     return record;

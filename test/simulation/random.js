@@ -21,6 +21,11 @@ export function someOf(items) {
   return items.filter((item) => item === sure || chance(0.3));
 }
 
+export function shuffled(items) {
+  const left = [...items];
+  return items.map(() => left.splice(below(left.length), 1)[0]);
+}
+
 export function weighted(weights) {
   let rest = next() * Object.values(weights).reduce((sum, weight) => sum + weight);
   return Object.keys(weights).find((name) => (rest -= weights[name]) < 0);

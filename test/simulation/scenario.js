@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { bystanderKey } from './application.js';
+import { deployPromises } from './deploy-promises.js';
 import { playersIn } from './players.js';
 import { promises } from './promises.js';
 import { below, chance, seedEverything, weighted } from './random.js';
@@ -16,16 +17,25 @@ const ignore = () => {};
 
 const pass = ({ stage }, ms) => stage.run(stage.clock.now() + ms);
 
-async function storm(world, players, history, wanted) {
+const beforeBoot = -1;
+
+/** Picks this seed's troubles. Returns a function that begins those that are due at a move. */
+function planTroubles(world, players, history, wanted) {
   // Some begin only as the storm ends, when nothing else can excuse what follows.
   const planned = Object.entries(troubles)
     .filter(([name, { share }]) => chance(share) || name in wanted)
-    .map(([name, { begin }]) => ({ name, begin, move: Math.min(moves, below(moves * 1.3)) }));
-  const beginTroubles = (now) => {
+    .map(([name, { begin, early }]) => ({
+      name,
+      begin,
+      move: early ? beforeBoot : Math.min(moves, below(moves * 1.3)),
+    }));
+  return (now) => {
     for (const { name, begin, move } of planned)
       if (move === now) world.troubles.push(begin({ world, players, history, ...wanted[name] }));
   };
+}
 
+async function storm(world, players, beginTroubles) {
   world.stormy = true;
   for (let move = 0; move < moves; move++) {
     beginTroubles(move);
@@ -85,6 +95,7 @@ async function heal(world, players, history) {
       world.awake('web')[0]?.runtime.actors.source.get(key).resume().catch(ignore);
     if (world.now() < endsAt) continue;
     const unfinished = [...(await unfinishedWork(world)), ...unanswered(history)];
+    if (world.troubles.some(({ underWay }) => underWay)) unfinished.push('a trouble');
     for (const { process } of world.slots)
       if (process.dead || process.frozen) unfinished.push(`the restart of ${process.name}`);
     if (unfinished.length === 0) unfinished.push(...(await unready(world)));
@@ -126,18 +137,24 @@ export async function simulate(stage, seed, options) {
   const onUncaught = (error) => history.uncaught.push(error);
   process.on('unhandledRejection', onUncaught).on('uncaughtException', onUncaught);
 
+  const players = playersIn(world, history);
+  const beginTroubles = planTroubles(world, players, history, options.with);
+  beginTroubles(beforeBoot);
   for (const slot of world.slots) world.boot(slot);
   await pass(world, below(800));
-  const players = playersIn(world, history);
-  await storm(world, players, history, options.with);
+  await storm(world, players, beginTroubles);
   const unfinished = await heal(world, players, history);
   world.note('the work ends');
-  const stored = await readContexts(world);
+  const stored = await readContexts(world, Object.keys(history.deploy?.firstEvents ?? {}));
   history.held = await readHeld(world);
   history.timersLeft = await world.shutDown();
   process.off('unhandledRejection', onUncaught).off('uncaughtException', onUncaught);
 
-  const checks = { 'the work finishes': () => assert.deepEqual(unfinished, []), ...promises };
+  const checks = {
+    'the work finishes': () => assert.deepEqual(unfinished, []),
+    ...promises,
+    ...(history.deploy && deployPromises),
+  };
   const broken = Object.entries(checks).flatMap(([promise, check]) => {
     try {
       check(history, stored);

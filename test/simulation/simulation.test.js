@@ -19,6 +19,12 @@ test('every promise holds through a dozen storms, and a seed tells the same stor
   expect(many).toContain(story);
 }, 240_000);
 
+test('every promise holds while releases are rolled out and back', async () => {
+  const story = await simulate('--with', 'deploy', '--trace');
+  expect(story).toContain('gets release');
+  expect(story).toContain('seeds: 1 passed, 0 failed');
+}, 240_000);
+
 test.each([
   ['version-check', /a paused actor takes no step/],
   ['receipts', /applied \d+ twice|differs from/],
@@ -26,6 +32,7 @@ test.each([
   ['time-slices', /did not yield/],
   ['suspects', /it caused \d+ deaths/],
   ['isolation', /for a bystander/],
+  ['deployment-check', /(ignored|turned down) the tip/],
 ])(
   'without the %s, a check fails',
   async (protection, complaint) => {

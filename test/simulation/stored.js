@@ -47,8 +47,41 @@ export async function readHeld(world) {
 
 export const readPaused = (world) => readActors(world, "hold = 'paused'");
 
-/** Each key's contexts. The handler has none, so it has seen what it has run. */
-export async function readContexts(world) {
+function readOrders({ stage }, columns, condition) {
+  const text = `select ${columns} from ${stage.schema('client')}.actors
+    where actor = 'order' and (${condition}) order by key`;
+  return stage.database.query({ text });
+}
+
+/** When the timer of each order that is in its trial is due. */
+export const readDueTimes = (world) =>
+  readOrders(
+    world,
+    'key, wake_at::float8 as "dueAt"',
+    `state::text ~ 'trial|evaluating' and wake_at is not null and hold is null and fault is null`,
+  );
+
+const hasMail = ({ stage }, condition) =>
+  `key in (select key from ${stage.schema('client')}.inbox where queue = 'order' and ${condition})`;
+
+/** The keys of the orders that code of this version cannot run, whether or not they are held. */
+export async function readStranded(world, version, takesTips) {
+  const waitsWithTip = hasMail(world, `${!takesTips} and body like '%"tip"%'`);
+  const rows = await readOrders(world, 'key', `machine_version > ${version} or ${waitsWithTip}`);
+  return rows.map(({ key }) => key);
+}
+
+/** While any shard is still to be visited, or to be taken over by the newest code, all orders count. */
+export function readUnsettledOrders(world) {
+  const schema = world.stage.schema('client');
+  const awaitsVisit = `exists (select from ${schema}.visits v where actor = 'order' and (earlier <> '{}'
+    or deployment < (select max(n) from ${schema}.deployments where actor = 'order')))`;
+  const hasWork = `busy or wake_at is not null or hold is not null or ${hasMail(world, 'true')}`;
+  return readOrders(world, 'key', `${hasWork} or ${awaitsVisit}`);
+}
+
+/** Each key's contexts. The handler has none, so it has seen what it has run. An order is its own sink. */
+export async function readContexts(world, orderKeys) {
   const [[client], [server]] = [world.awake('client'), world.awake('server')];
   const read = async (slot, name, key) =>
     (await slot?.runtime.actors[name].get(key).getSnapshot())?.context ?? {
@@ -64,6 +97,11 @@ export async function readContexts(world) {
       sink: await read(server, 'sink', key),
       mirror: await read(server, 'mirror', key),
     };
+  }
+  for (const key of orderKeys) {
+    const snapshot = await client?.runtime.actors.order.get(key).getSnapshot();
+    const order = { seen: [], state: snapshot?.value, ...snapshot?.context };
+    stored[key] = { order, sink: { seen: order.seen } };
   }
   return stored;
 }

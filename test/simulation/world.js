@@ -11,6 +11,7 @@ const edgeAddresses = ['localhost:1', 'localhost:2'];
 /** Two edges, and the processes of a client and a server. A process that dies can be replaced. */
 export class World {
   stormy = false;
+  isOver = false;
   trace = [];
   witnessed = {
     attempt: [],
@@ -21,6 +22,7 @@ export class World {
     greeting: [],
     handler: [],
     echo: [],
+    charge: [],
     held: [],
     eviction: [],
   };
@@ -118,22 +120,30 @@ export class World {
       edge: this.#transports[mailbox] === 'link' ? edges : process.mailboxClient,
       retryMaxMs: 3000,
     };
+    const { actors, routes } = application(process.clock, witness, meet)[mailbox];
+    for (const trouble of this.troubles)
+      Object.assign(actors, trouble.actors?.(slot, process, witness));
     const options = {
       ...common,
-      ...application(process.clock, witness, meet)[mailbox],
+      actors,
+      routes,
       schema: this.stage.schema(mailbox),
       host: slot.role !== 'web',
       limits: this.#limits,
       connection,
     };
     slot.runtime = life.runtime = assemble(options, process.openLink).runtime;
-    slot.runtime.start().catch((error) => {
-      process.startError = error;
-      die();
-    });
+    slot.runtime.start().then(
+      () => this.troubles.forEach((trouble) => trouble.started?.(process)),
+      (error) => {
+        process.startError = error;
+        die();
+      },
+    );
     slot.runtime.on('suspended', ({ actor, key, error, retryAt }) => {
       this.note(process.name, retryAt ? 'suspends' : 'holds', actor, key, error.message);
-      if (!retryAt) witness('held', { actor, key });
+      if (!retryAt && !this.troubles.some((trouble) => trouble.mayHold?.(actor, process)))
+        witness('held', { actor, key });
     });
     slot.runtime.on('error', ({ source, route, retryAt }) => {
       if (source === 'handler' && !retryAt) witness('held', heldEvent(route));
@@ -164,6 +174,7 @@ export class World {
 
   /** Returns how many timers the runtimes left behind. */
   async shutDown() {
+    this.isOver = true;
     const runtimes = this.slots.filter(({ runtime }) => runtime);
     const stopped = Promise.all([
       ...this.#endings,

@@ -1,4 +1,5 @@
 import { backlog } from './backlog.js';
+import { deploy } from './deploy.js';
 import { fullDisk } from './full-disk.js';
 import { killer } from './killer.js';
 import { outage } from './outage.js';
@@ -14,6 +15,13 @@ import { refusedStep } from './refused-step.js';
  * - `poll()`: called every few seconds after the storm.
  * - `errors`: the codes with which it may turn down a caller who waits for a step.
  * - `stopsAll`: nobody can be expected to get on while it lasts.
+ * - `underWay`: it has more to do, and cannot say until when.
+ * - `actors(slot, process, witness)`: more machines for a process that boots.
+ * - `started(process)`: called when a runtime has started.
+ * - `answers(send, error)`: whether it may turn down this one caller with this error.
+ * - `mayHold(actor, process)`: whether this process has a reason to hold actors of this type.
+ *
+ * One that is `early` begins before any process has booted.
  */
 export const troubles = {
   backlog: { share: 0.12, begin: backlog },
@@ -21,4 +29,5 @@ export const troubles = {
   killer: { share: 0.12, begin: killer },
   'refused-step': { share: 0.1, begin: refusedStep },
   'full-disk': { share: 0.1, begin: fullDisk },
+  deploy: { share: 0.1, begin: deploy, early: true },
 };
