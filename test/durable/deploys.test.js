@@ -1,4 +1,4 @@
-import { assign, createMachine, fromPromise, setup } from 'xstate';
+import { assign, createMachine, forwardTo, fromPromise, raise, setup, stateIn } from 'xstate';
 import { durable, handle, route } from 'xstate-serverconn';
 import { CounterService } from '../gen/counter/v1/counter_pb.js';
 import { counted, counter, upTo } from '../support/counter.js';
@@ -125,6 +125,14 @@ describeOnPostgres('a deploy', () => {
     expect(stale.notices.filter(({ type }) => type === 'unhandled')).toEqual([]);
   });
 
+  const inPaid = (name) => {
+    const guard = Object.defineProperty(stateIn('paid'), 'name', { value: name });
+    return { on: { ship: { guard, ...note }, [name]: note } };
+  };
+  const withChild = (on) => ({
+    unpaid: { invoke: { id: 'child', src: createMachine({ context: { seen: [] }, on }) } },
+    on: { ship: { actions: forwardTo('child') } },
+  });
   const guarded = { on: { cancel: { guard: () => false, target: 'closed' } } };
   test.each([
     ['a known event in its state', {}, { unpaid: { on: { ship: note } } }, 'ship', true],
@@ -151,6 +159,9 @@ describeOnPostgres('a deploy', () => {
       'cancel',
       false,
     ],
+    ['an event that a stub only lists', {}, { on: { ship: {} } }, 'ship', false],
+    ['an event whose stateIn a bundler has renamed', inPaid('stateIn'), inPaid('e'), 'ship', false],
+    ['an event that a child gains', withChild({}), withChild({ ship: note }), 'ship', true],
     ['an event that neither takes', {}, { on: { ship: note } }, 'typo', false],
   ])('tells whether newer code takes %s', async (_, before, after, type, waits) => {
     const { start } = application();
@@ -175,6 +186,44 @@ describeOnPostgres('a deploy', () => {
     expect((await old.deadLetters.list()).items).toMatchObject([{ event: { type: 'refund' } }]);
     await start(durable(order(), { version: 2 }));
     expect(await seenBy(old.order('b'), 1)).toEqual(['note']);
+  });
+
+  test('that is called off keeps the delayed raise that only it takes', async () => {
+    const { start } = application();
+    const later = { actions: raise({ type: 'remind' }, { delay: 1000 }) };
+    const reminding = order({ on: { later, remind: note } });
+    await (await start(order())).stop();
+    const withdrawn = await start(reminding);
+    await withdrawn.order().apply({ type: 'later' });
+    await withdrawn.stop();
+    const old = await start(order());
+    await until(async () => (await suspended(old)).length === 1);
+    await start(reminding);
+    expect(await seenBy(old.order(), 1)).toEqual(['remind']);
+  });
+
+  test('of a revert with an edit makes dead letters of the events that it lacks', async () => {
+    const { start } = application();
+    const sender = await start(refundable, { host: false });
+    await sender.order().send({ type: 'refund' }, { id: 'r' });
+    const hotfix = await start(order({ on: { hotfix: note } }));
+    const [letter] = await until(async () => {
+      const { items } = await hotfix.deadLetters.list();
+      return items.length > 0 && items;
+    });
+    expect(letter).toMatchObject({ reason: 'RETIRED', event: { type: 'refund' } });
+    await hotfix.stop();
+    await start(refundable);
+    await sender.deadLetters.retry(letter.id);
+    expect(await seenBy(sender.order(), 1)).toEqual(['refund']);
+  });
+
+  test('sees a changed literal, but not one in the context', async () => {
+    const { start, rows } = application();
+    const priced = (price, startedAt) =>
+      createMachine({ context: { startedAt }, on: { sign: { actions: assign({ price }) } } });
+    for (const machine of [priced(10, 1), priced(10, 2), priced(20, 2)]) await start(machine);
+    expect(await rows('select from $.deployments')).toHaveLength(2);
   });
 
   test('of a higher version that is rolled back shows its actors as held, until it returns', async () => {

@@ -1,4 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { execFile } from 'node:child_process';
+import { promisify, stripVTControlCharacters } from 'node:util';
 import * as x from 'xstate';
 import { durable, sendToActor } from 'xstate-serverconn';
 import { upTo } from '../support/counter.js';
@@ -47,17 +49,18 @@ describe('the end of a promise', () => {
           actions: [
             x.assign({ status: ({ event }) => event.output.status }),
             async ({ event }) => seen.push(await event.output.text()),
+            { type: 'look', params: ({ event }) => ({ given: event.output }) },
           ],
         },
         onError: 'no',
-      }),
+      }).provide({ actions: { look: (_, { given }) => seen.push(given === response) } }),
     );
     await handle.create({});
-    await until(() => seen.length > 0);
+    await until(() => seen.length > 1);
     expect([await valueOf(handle), await contextOf(handle), seen]).toEqual([
       'yes',
       { status: 201 },
-      ['body'],
+      ['body', true],
     ]);
   });
 
@@ -150,6 +153,21 @@ test('no caller’s AsyncLocalStorage reaches a step, an effect or a listener', 
   }
   await until(() => seen.get('timer')?.length === 2);
   expect([seen.size, new Set([...seen.values()].flat())]).toEqual([6, new Set([undefined])]);
+});
+
+test('nor does that of whoever first imports the library', async () => {
+  const program = `
+    const tenant = new (await import('node:async_hooks')).AsyncLocalStorage();
+    await tenant.run('first', async () => {
+      const { detached } = await import('${new URL('../../packages/protocol/dist/user-code.js', import.meta.url).href}');
+      console.log(tenant.getStore(), detached(() => tenant.getStore()));
+    });`;
+  const { stdout } = await promisify(execFile)(process.execPath, [
+    '--input-type=module',
+    '-e',
+    program,
+  ]);
+  expect(stripVTControlCharacters(stdout)).toBe('first undefined\n');
 });
 
 test('an action that writes to its context holds the actor, until a deploy mends it', async () => {

@@ -1,7 +1,13 @@
 import { AsyncResource } from 'node:async_hooks';
 import { ServerConnError } from './errors.js';
 
-const atLoad = new AsyncResource('serverconn');
+// A resource takes on the stores of whoever creates it, and this module may be imported inside a
+// request. Node has no call to leave all stores, so they are taken off by their names.
+const root = new AsyncResource('serverconn');
+for (const key of Object.getOwnPropertySymbols(root)) {
+  if (key.description === 'kResourceStore' || key.description === 'context_frame')
+    Reflect.deleteProperty(root, key);
+}
 
 /** Runs code so that what it does to an `AsyncLocalStorage` with `enterWith` reaches nobody else. */
 export const inOwnContext = <T>(run: () => T): T =>
@@ -12,7 +18,7 @@ export const inOwnContext = <T>(run: () => T): T =>
  * many, which must not run as that caller's tenant or in its transaction.
  */
 export const detached = <T>(run: () => T): T =>
-  atLoad.runInAsyncScope(inOwnContext<T>, undefined, run);
+  root.runInAsyncScope(inOwnContext<T>, undefined, run);
 
 /** Calls the user's listener, whose throw or rejection must not crash the process. */
 export function callListener(call: () => unknown, onError: (error: unknown) => void): void {

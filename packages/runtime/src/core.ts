@@ -155,7 +155,7 @@ export class Core {
   }
 
   stop(timeoutMs = 10_000): Promise<void> {
-    return (this.#stopping ??= this.#stop(timeoutMs));
+    return (this.#stopping ??= detached(() => this.#stop(timeoutMs)));
   }
 
   async #start(): Promise<void> {

@@ -26,6 +26,7 @@ export { recordMachine } from './actors/machines.js';
 export {
   numberFor,
   readDeployments,
+  readFormer,
   readHosted,
   readNewer,
   recordDeployment,

@@ -68,18 +68,19 @@ function adds(own: StateStructure[], newer: StateStructure[], sort: (it: Transit
 }
 
 /** Whether `newer` may take an event that `own` names no transition for, in the state `value`. */
-export function mayTake(own: Structure, newer: Structure, value: StateValue, type: string) {
-  const forEvent = (transition: Transition) => takes(transition, type);
+export function mayTake(
+  own: StateStructure,
+  newer: StateStructure,
+  value: StateValue,
+  type: string,
+) {
+  // A sender's stub of the machine may list the events with transitions that do nothing.
+  const forEvent = (it: Transition) => takes(it, type) && it.targets.length + it.actions.length > 0;
   const [here = [], there] = [activeIn(own, value), activeIn(newer, value)];
   // A migration or a new `always` will move the actor, and there is no telling where to.
   if (!there || adds(here, there, ({ event }) => event === ''))
     return transitionsOf(newer).some(forEvent);
-  if (adds(here, there, forEvent)) return true;
-  const childTakes = ({ machines }: Structure) => eventsOf(...Object.values(machines)).has(type);
-  const mayForward = there.some(({ transitions }) =>
-    transitions.some((it) => forEvent(it) && it.event !== type),
-  );
-  return mayForward && childTakes(newer) && !childTakes(own);
+  return adds(here, there, forEvent);
 }
 
 /** What of a state acts on an actor that sits in it, without any event. */

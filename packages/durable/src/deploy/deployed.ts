@@ -1,6 +1,14 @@
 import { quote, ServerConnError } from '#protocol';
-import { readDeployments, readNewer, type DeploymentsSeen, type Job, type Store } from '#store';
+import {
+  readDeployments,
+  readFormer,
+  readNewer,
+  type DeploymentsSeen,
+  type Job,
+  type Store,
+} from '#store';
 import type { StateValue } from 'xstate';
+import type { Ignored } from '../tree/contract.js';
 import type { Definition } from '../tree/definition.js';
 import type { Structure } from '../tree/structure.js';
 import { eventsOf, mayTake } from './compare.js';
@@ -36,6 +44,7 @@ export class Deployed {
   #newer: { version: number; structure: Structure }[] = [];
   /** The types of event that each older deployment names, for those that were alive at the last read. */
   #older = new Map<number, Set<string>>();
+  #formerEvents = new Set<string>();
   #latest = 0;
   #successor = false;
 
@@ -55,6 +64,8 @@ export class Deployed {
       this.#older = new Map(
         older.map((it) => [it.n, eventsOf(JSON.parse(it.structure) as Structure)]),
       );
+      const former = await readFormer(store.sql, this);
+      this.#formerEvents = eventsOf(...former.map((it) => JSON.parse(it.structure) as Structure));
       this.#latest = latest;
       this.#successor = successor;
       this.#newer = newer.map((it) => ({
@@ -73,19 +84,29 @@ export class Deployed {
     return this.#events.has(type);
   }
 
-  /**
-   * Throws if newer code may take this event in this state, and otherwise returns what that rests
-   * on. `accepted` says that a wildcard has taken it here.
-   */
+  /** An earlier deployment of this version had this type of event, and this one lacks it altogether. */
+  hasRetired(type: string): boolean {
+    return this.#formerEvents.has(type) && !this.names(type);
+  }
+
+  /** Throws if other code must have this outside event. `accepted` says that a wildcard has taken it here. */
   mayIgnore(type: string, state: string, accepted: boolean): DeploymentsSeen {
+    const seen = this.checkNewer({ route: '', type, value: JSON.parse(state) as StateValue });
+    return accepted ? seen : this.#unlessStillInUse(type, seen);
+  }
+
+  /** Throws if newer code may take the event. Otherwise it returns the deployments by which it has judged, for the commit to check. */
+  checkNewer({ route, type, value }: Ignored): DeploymentsSeen {
     const { actor, version, n } = this;
     const seen = { actor, version, n, latest: this.#latest, successor: null };
-    const taker = this.#newer.find(({ structure }) =>
-      mayTake(this.structure, structure, JSON.parse(state) as StateValue, type),
-    );
-    if (!taker) return accepted ? seen : this.#unlessStillInUse(type, seen);
+    const machineIn = (structure: Structure) => (route ? structure.machines[route] : structure);
+    const isTaken = this.#newer.some(({ structure }) => {
+      const newer = machineIn(structure);
+      return newer && mayTake(machineIn(this.structure)!, newer, value, type);
+    });
+    if (!isTaken) return seen;
     throw new NeedsNewerCode(
-      `Only newer code of ${quote(actor)} takes ${quote(type)} in state ${state}, and no process hosts that code yet. Deploy it. If it was withdrawn, skip the event, or deploy the code that stays as version ${this.#newer[0]!.version + 1}.`,
+      `Only newer code of ${quote(route ? `${actor} > ${route}` : actor)} takes ${quote(type)} in state ${JSON.stringify(value)}, and no process hosts that code yet. Deploy it. If it was withdrawn, skip the event, or deploy the code that stays as version ${this.#newer[0]!.version + 1}.`,
       { ...seen, successor: this.#successor },
     );
   }

@@ -37,6 +37,16 @@ test.each([
   expect([act.mock.calls.length, host.snapshot.context]).toEqual([1, { n: 1, list: [] }]);
 });
 
+test.each([
+  ['its params', { type: 'act', params: ({ context }) => ({ list: context.list }) }, true],
+  ['params of its own', { type: 'act', params: () => ({ list: [] }) }, false],
+  ['a closure', x.enqueueActions(({ context, enqueue }) => enqueue(() => context.n++)), true],
+])('a write through %s is told from one that a live actor would not keep', (_, action, fails) => {
+  const host = TestHost.start(machineWith((_args, { list }) => list.push(1), [action]));
+  host.send('go');
+  expect(host.failures.map(({ error }) => error.code)).toEqual(fails ? ['NOT_DURABLE'] : []);
+});
+
 test('a context whose text differs each time it is stored does not count as changed', async () => {
   class Secret {
     constructor(text) {
@@ -51,7 +61,7 @@ test('a context whose text differs each time it is stored does not count as chan
     },
   };
   const seen = [];
-  const entry = ({ context }) => seen.push(context.secret.text);
+  const entry = ({ context }) => seen.push((context.secret.cached ??= context.secret.text));
   const machine = x.createMachine({ context: () => ({ secret: new Secret('a') }), entry });
   const host = TestHost.start(machine, { codecs });
   await host.advance(10_000);

@@ -1,6 +1,6 @@
-import { isDeepStrictEqual } from 'node:util';
-import { quote, ServerConnError } from '#protocol';
+import { isThenable, quote, ServerConnError } from '#protocol';
 import type { OutsideRefs } from '../tree/outside-refs.js';
+import type { Encoded } from '../tree/saved.js';
 import type { Act } from './effect.js';
 
 /** An action has written to its copy of the context, where a live actor would have kept the change. */
@@ -14,12 +14,47 @@ export class ChangedContext extends ServerConnError {
   }
 }
 
-/** Throws unless `context`, which the action was given, still holds what it was made from. */
-export function checkUnchanged(context: unknown, action: Act, refs: OutsideRefs): void {
-  if (refs.encodeWhole(context) === action.context) return;
-  // Equal values need not have equal text, as with a codec that encrypts.
-  const original = refs.decode(action.context);
-  const isSame =
-    refs.encodeWhole(original) !== action.context && isDeepStrictEqual(context, original);
-  if (!isSame) throw new ChangedContext(action.name);
+/** Finds out whether one run of an action has written to what a live actor would have shared with it. */
+export class ContextWatch {
+  readonly #copies: [copy: unknown, original: Encoded | undefined][] = [];
+
+  constructor(
+    private readonly action: Act,
+    private readonly refs: OutsideRefs,
+  ) {}
+
+  /** `copy` was decoded from `original`. */
+  add<T>(copy: T, original: Encoded | undefined): T {
+    this.#copies.push([copy, original]);
+    return copy;
+  }
+
+  during(run: () => unknown): unknown {
+    // Later steps may change the tree's own context, so that is watched only until `run` returns.
+    const { closesOver } = this.action;
+    const before = closesOver === undefined ? undefined : this.refs.encodeWhole(closesOver);
+    const result = run();
+    this.#check(closesOver, before);
+    const checkCopies = () =>
+      this.#copies.forEach(([copy, original]) => this.#check(copy, original));
+    return isThenable(result) ? result.then(checkCopies) : checkCopies();
+  }
+
+  #check(value: unknown, original: Encoded | undefined): void {
+    const { refs } = this;
+    if (original === undefined || refs.encodeWhole(value) === original) return;
+    // A codec that encrypts gives equal values different text, so a field of that sort proves nothing.
+    const [was, now] = [refs.decode(original), value].map(
+      (it) => Object(it) as Record<string, unknown>,
+    );
+    const isStable = (part: unknown) => refs.encodeWhole(part) === refs.encodeWhole(part);
+    const differs = (key: string) =>
+      isStable(was![key]) && refs.encodeWhole(was![key]) !== refs.encodeWhole(now![key]);
+    if (
+      isStable(was)
+        ? refs.encodeWhole(was) !== refs.encodeWhole(now)
+        : Object.keys({ ...was, ...now }).some(differs)
+    )
+      throw new ChangedContext(this.action.name);
+  }
 }

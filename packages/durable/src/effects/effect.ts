@@ -32,8 +32,12 @@ export interface Act extends Omit<SavedAction, 'machine' | 'action'> {
   run: ActionFunction;
   /** Its runner does not repeat it: it could not be stored, or its host times the attempts. */
   once: boolean;
-  /** Its event as it was, where that has a result which could not be stored whole. */
-  result?: object | undefined;
+  /** Its event and params as they were, where they have a result which could not be stored whole. */
+  result?: { event: object; params: unknown } | undefined;
+  /** The tree's own context, which a function made inside `enqueueActions` may hold. */
+  closesOver?: unknown;
+  /** Its params hold a part of the context. */
+  sharesContext?: boolean;
 }
 
 /** What a committed step leaves to be done. */

@@ -1,11 +1,11 @@
-import { deferred, inOwnContext, isThenable, type Clock, type Deferred } from '#protocol';
+import { deferred, detached, inOwnContext, type Clock, type Deferred } from '#protocol';
 import type { Work } from '../tree/contract.js';
 import type { Args } from '../tree/internals.js';
 import { OutsideRefs } from '../tree/outside-refs.js';
-import { guardLostResult } from '../tree/results.js';
+import { guardLostResult, hasLostResult, lostResult } from '../tree/results.js';
 import type { Encoded, SavedDelivery } from '../tree/saved.js';
 import { ActionQueue, type Retry } from './action-queue.js';
-import { ChangedContext, checkUnchanged } from './changed-context.js';
+import { ChangedContext, ContextWatch } from './changed-context.js';
 import { setDelivery } from './delivery.js';
 import type { Act, Commit, Effect, EffectPort, Report, ReportBody, Start } from './effect.js';
 import { EffectLine } from './effect-line.js';
@@ -57,10 +57,10 @@ export class EffectRunner {
     this.#line = new EffectLine({
       admit: (effect, begin) => {
         const work = this.#workBegunBy(effect);
-        if (work) port.enter(work, () => inOwnContext(begin));
+        if (work) port.enter(work, begin);
         else begin();
       },
-      run: (effect) => this.#run(effect),
+      run: (effect) => inOwnContext(() => this.#run(effect)),
       emptied: () => this.#afterEffects(),
     });
   }
@@ -245,7 +245,7 @@ export class EffectRunner {
     const queue = this.#actions;
     const isCalledOff = () => this.#stopped || this.#windingDown || queue !== this.#actions;
     return this.#port.enter(actionAsWork(action), () =>
-      isCalledOff() ? new Promise(() => {}) : inOwnContext(perform),
+      isCalledOff() ? new Promise(() => {}) : detached(perform),
     );
   }
 
@@ -264,23 +264,22 @@ export class EffectRunner {
     const self = refs.refOf(own.n, own.id);
     setDelivery(self, life, action, attempt);
     const { decode, system } = refs;
-    const given =
-      action.result ??
-      this.#port.results?.get(action.n) ??
-      guardLostResult(decode(event) as object);
+    const kept = action.result ?? (this.#port.results?.get(action.n) as Act['result']);
+    const givenParams = kept ? kept.params : params && decode(params);
+    if (hasLostResult(Object(givenParams) as object)) throw lostResult();
+    const watch = new ContextWatch(action, refs);
+    if (action.sharesContext && !kept) watch.add(givenParams, params);
     // Decoded on demand, so that an action which does not look at it pays for no copy and no check.
-    let copy: { context: unknown } | undefined;
+    let copy: unknown;
     const args = {
-      event: given,
+      event: kept?.event ?? guardLostResult(decode(event) as object),
       self,
       system,
       get context() {
-        return (copy ??= { context: decode(context) }).context;
+        return (copy ??= watch.add(decode(context), context));
       },
     };
-    const check = () => copy && checkUnchanged(copy.context, action, refs);
-    const result = run(args as unknown as Args, params && decode(params));
-    return isThenable(result) ? result.then(check) : check();
+    return watch.during(() => run(args as unknown as Args, givenParams));
   }
 
   /** False for what was taken before. If that is done, the tree has missed its acknowledgement. */

@@ -17,7 +17,7 @@ export function waitsForNewerCode(draft: Draft, input: Input, { seen }: NeedsNew
   return seen.successor === true || typeof input === 'string' || input.ticket === null;
 }
 
-/** What holds an actor that a higher version has stored. Undefined if it is held for good already. */
+/** What holds an actor that a higher version has stored. Undefined if its row already has a fault that this code does not try again. */
 export function storedByNewerCode({ row, type }: Resident): Failure | undefined {
   if (row.hold !== null && row.fault?.code !== undefined) return undefined;
   const error = new ServerConnError(

@@ -55,6 +55,11 @@ export class Stepper {
     if (!this.tree) return false;
     this.draft.trace?.beginStep(input);
     const accepted = this.tree.step(input, this.draft);
+    // An outside event to the root is its turn's to judge, which knows who waits for it.
+    for (const ignored of this.tree.ignored) {
+      if (ignored.route !== '' || input.kind !== 'event')
+        this.draft.changes.deploymentsSeen = [this.draft.type.deployed.checkNewer(ignored)];
+    }
     const moved = this.#afterStep();
     this.draft.trace?.describeStep(label, accepted, this.state);
     const { history } = this.draft.type.settings;

@@ -221,6 +221,11 @@ export class Turn {
         new EventNotAcceptedError(`${this.#name} does not take ${quote(type)} ${where}.`),
       );
     }
+    // The code that lacks it may be a revert, after which code that takes it will come again.
+    if (!accepted && status === 'active' && draft.type.deployed.hasRetired(type)) {
+      const message = `The code that hosts ${this.#name} no longer has the event ${quote(type)}. To have such events ignored, raise its version.`;
+      return this.#bury(entry, 'RETIRED', message);
+    }
     draft.writeReceipt(entry, accepted ? null : notApplied);
     if (entry.ticket !== null) draft.results.push({ ticket: entry.ticket, saved: stepper.saved() });
     else if (!accepted)
@@ -247,10 +252,15 @@ export class Turn {
     const message = `${this.#name} does not exist, and this event does not create it. Call create() first.`;
     if (hasWaiter(entry))
       return this.refuse(entry, new ServerConnError('NOT_FOUND', message), 'NOT_FOUND');
-    const { queue, key, sender, id, kind, body, meta } = entry as Entry;
+    this.#bury(entry, 'NOT_FOUND', message);
+  }
+
+  /** Makes it a dead letter. Its id stays free. */
+  #bury(entry: Entry, reason: string, message: string): void {
+    const { queue, key, sender, id, kind, body, meta } = entry;
     const letter = {
       id: id === null ? randomUUID() : digest(queue, key, sender, id),
-      reason: 'NOT_FOUND',
+      reason,
       message,
     };
     this.draft.turnDown(entry);

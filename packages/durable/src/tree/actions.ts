@@ -10,6 +10,14 @@ import type { SavedAction } from './saved.js';
 const nameOf = (action: SavedAction['action'] | undefined) =>
   typeof action === 'string' ? action : `inline, in ${action?.place ?? 'enqueueActions'}`;
 
+const partsOf = (value: unknown): unknown[] => [value, ...Object.values(Object(value) as object)];
+
+/** It looks one level deep, which is where `params: ({ context }) => ({ list: context.list })` has it. */
+function sharesAnObject(params: unknown, context: unknown): boolean {
+  const objects = new Set(partsOf(params).filter((part) => typeof part === 'object' && part));
+  return objects.size > 0 && partsOf(context).some((part) => objects.has(part));
+}
+
 /** Runs a marked action now, and records any other with a copy of what it would have seen. */
 export function act(
   tree: Interior,
@@ -27,17 +35,21 @@ export function act(
   const action = chart.findAction(name) === run ? name : chart.inlineActions.idOf(run);
   const whose = `${action === name ? `the action ${quote(name)}` : 'an inline action'} of ${chart.title}`;
   const isResult = carriesResult(args.event);
-  const event = isResult
-    ? tree.program.codec.encodeWhole(args.event, tree.links)
-    : tree.keep(args.event, `the event for ${whose}`);
+  let isWhole = true;
+  const keep = (value: unknown, what: string) => {
+    if (!isResult) return tree.keep(value, `the ${what} for ${whose}`);
+    const text = tree.program.codec.encodeWhole(value, tree.links);
+    isWhole &&= text !== undefined;
+    return text ?? encodeResult(tree, value, what);
+  };
   const call = {
     n: ++tree.count,
     key: randomUUID(),
     attempt: tree.firstAttempt,
     self: { n: member.n, id: member.actor.id },
     context: tree.keep(args.context, `the context for ${whose}`),
-    event: event ?? encodeResult(tree, args.event),
-    params: params === undefined ? undefined : tree.keep(params, `the params for ${whose}`),
+    event: keep(args.event, 'event'),
+    params: params === undefined ? undefined : keep(params, 'params'),
   };
   if (action !== undefined) tree.backlog.addAction({ machine: routeOf(member), action, ...call });
   tree.record({
@@ -45,7 +57,9 @@ export function act(
     name: nameOf(action),
     run,
     once: action === undefined,
-    result: event ? undefined : args.event,
+    result: isWhole ? undefined : { event: args.event, params },
+    closesOver: action === undefined ? args.context : undefined,
+    sharesContext: params !== undefined && sharesAnObject(params, args.context),
     ...call,
   });
 }

@@ -41,6 +41,7 @@ function hooksCalled(): string {
     born: note('born'),
     ended: note('ended'),
     microstep: note('microstep'),
+    ignored: note('ignored'),
     schedule: note('schedule'),
     cancel: note('cancel'),
     relay(target, event) {

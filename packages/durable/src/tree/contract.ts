@@ -41,6 +41,14 @@ export interface DurableCall<Services = unknown> {
   ): { request: Uint8Array; expiresAt: number };
 }
 
+/** An event for which one of a tree's machines had no transition. */
+export interface Ignored {
+  /** The machine's key in its structure's `machines`. The root's is empty. */
+  route: string;
+  type: string;
+  value: StateValue;
+}
+
 /** Something that a running effect has to tell its tree. Opaque to the host, and storable by the codec. */
 interface EffectReport {
   kind: 'report';

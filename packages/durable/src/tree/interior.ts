@@ -6,7 +6,7 @@ import type { Effect, TreePort } from '../effects/effect.js';
 import { Backlog } from './backlog.js';
 import type { Program, Source } from './chart.js';
 import { CommittedTree } from './committed-tree.js';
-import type { Step, Work } from './contract.js';
+import type { Ignored, Step, Work } from './contract.js';
 import type { Owed } from './fit.js';
 import { isRunning, type Ref } from './internals.js';
 import { addressOf, createLinks } from './links.js';
@@ -67,6 +67,7 @@ export class Interior {
   // For the step under way.
   step: Step | undefined;
   tookTransition = false;
+  ignored: Ignored[] = [];
   membersChanged = false;
   refusal: Error | undefined;
   /** The invoke or call that has failed in it. */

@@ -45,7 +45,13 @@ type Executor = (action: Executable) => void;
 
 type Inspected =
   | { type: '@xstate.actor'; actorRef: Ref }
-  | { type: '@xstate.microstep'; _transitions: { target?: unknown; actions: unknown[] }[] }
+  | {
+      type: '@xstate.microstep';
+      actorRef: Ref;
+      event: AnyEventObject;
+      snapshot: AnyMachineSnapshot;
+      _transitions: { target?: unknown; actions: unknown[] }[];
+    }
   | { type: 'other' };
 
 interface Inner {
@@ -71,6 +77,8 @@ export interface SystemHooks {
   born(actor: Ref): void;
   ended(actor: Ref): void;
   microstep(tookTransition: boolean): void;
+  /** A machine has no transition for an event. */
+  ignored(actor: Ref, type: string, snapshot: AnyMachineSnapshot): void;
   relay(target: Ref, event: AnyEventObject): void;
   schedule(source: Ref, target: Ref, event: AnyEventObject, delayMs: number, id?: string): void;
   cancel(source: Ref, id: string): void;
@@ -107,6 +115,8 @@ export function createRoot(hooks: SystemHooks, input?: unknown): Ref {
     _sendInspectionEvent(event: Inspected) {
       if (event.type === '@xstate.microstep') {
         hooks.microstep(event._transitions.some((it) => it.target || it.actions.length > 0));
+        if (event._transitions.length === 0)
+          hooks.ignored(event.actorRef, event.event.type, event.snapshot);
       } else if (event.type === '@xstate.actor' && logicOf(event.actorRef) !== inertLogic) {
         hooks.born(event.actorRef);
       }

@@ -36,6 +36,14 @@ export function createRootActor(tree: Interior, input?: unknown): xstate.Ref {
       tree.tookTransition ||= tookTransition;
       tree.countMicrostep();
     },
+    ignored(actor, type, { value }) {
+      if (type.startsWith('xstate.')) return;
+      tree.ignored.push({
+        route: tree.memberOf(actor).source.chart!.route.join(' > '),
+        type,
+        value,
+      });
+    },
     relay(target, event) {
       numberOf(target);
       xstate.deliver(target, event);

@@ -16,13 +16,18 @@ export const carriesResult = ({ type }: { type: string }) =>
 
 export const hasLostResult = (holder: object) => lostField in holder;
 
-/** `holder` is a snapshot's data or an event, with an `output` or an `error`. */
-export function encodeResult({ program, links }: Interior, holder: object): Encoded {
+/** `holder` is a snapshot's data or an event, with an `output` or an `error`, or params made from those. */
+export function encodeResult(
+  { program, links }: Interior,
+  holder: unknown,
+  what?: string,
+): Encoded {
   try {
     return program.codec.encode(holder, 'a result', links);
   } catch {
-    const { type, actorId } = holder as { type?: string; actorId?: string };
-    const lost = 'error' in holder && holder.error !== undefined ? 'error' : 'output';
+    if (what === 'params') return program.codec.encode({ [lostField]: what }, what);
+    const { type, actorId, error } = holder as { type?: string; actorId?: string; error?: unknown };
+    const lost = error === undefined ? 'output' : 'error';
     return program.codec.encode({ ...(type && { type, actorId }), [lostField]: lost }, 'a result');
   }
 }
@@ -34,13 +39,16 @@ export function guardLostResult<T extends object>(holder: T): T {
   return Object.defineProperty(holder, field, {
     enumerable: false,
     get() {
-      throw new ServerConnError(
-        'NOT_STORABLE',
-        `This \`${field}\` of an invoke could not be stored, and is gone. Keep what you need of it with \`assign\`, in onDone or onError.`,
-      );
+      throw lostResult();
     },
   });
 }
+
+export const lostResult = () =>
+  new ServerConnError(
+    'NOT_STORABLE',
+    'The result or error of an invoke could not be stored, and is gone. Keep what you need of it with `assign`, in onDone or onError.',
+  );
 
 export const lostResultOf = (snapshot: object) => ({
   [lostField]: (snapshot as Record<string, string>)[lostField],

@@ -94,5 +94,6 @@ function labelOf(reference: unknown): string {
   if (traffic) return `send ${traffic.to.replace(/^.*\//, '')}`;
   const builtIn = builtInOf(reference);
   if (builtIn?.guards) return `${reference.name}(${builtIn.guards.map(labelOf).join(', ')})`;
-  return builtIn ? (builtIn.type?.replace('xstate.', '') ?? reference.name) : 'inline';
+  // Of XState's own, only `stateIn` has no type. A bundler may change the function's name.
+  return builtIn ? (builtIn.type?.replace('xstate.', '') ?? 'stateIn') : 'inline';
 }

@@ -11,7 +11,7 @@ import {
 } from './calls.js';
 import type { Program } from './chart.js';
 import type { CommittedTree } from './committed-tree.js';
-import type { StateSummary, Step, TreeInput, Work } from './contract.js';
+import type { Ignored, StateSummary, Step, TreeInput, Work } from './contract.js';
 import type { Fitted } from './fit.js';
 import { Interior } from './interior.js';
 import * as xstate from './internals.js';
@@ -99,6 +99,11 @@ export class Tree {
   /** The steps since the last commit have begun something that may send to the tree at once. */
   maySendAtOnce(what: 'act' | 'start'): boolean {
     return this.#tree.maySendAtOnce[what];
+  }
+
+  /** In the last step. */
+  get ignored(): readonly Ignored[] {
+    return this.#tree.ignored;
   }
 
   /** The earliest timer, for naming it. */
@@ -192,6 +197,7 @@ export class Tree {
     tree.step = step;
     tree.microsteps = tree.chars = 0;
     tree.failed = undefined;
+    if (tree.ignored.length > 0) tree.ignored = [];
     this.#unsaved = this.#untaken = true;
     try {
       const taken = work();

@@ -103,6 +103,16 @@ export async function readNewer({ at, db }: Sql, own: Own) {
   return rows[0]!;
 }
 
+/** The latest machines that came before this code in its version, each once. */
+export async function readFormer({ at, db }: Sql, { actor, version, n }: Own) {
+  const { rows } = await sql<Pick<Deployment, 'structure'>>`
+    select structure from ${at('deployments')} where actor = ${actor} and n in (
+      select max(n) from ${at('deployments')} where actor = ${actor} and version = ${version} and n < ${n}
+      group by fingerprint order by 1 desc limit 50
+    )`.execute(db);
+  return rows;
+}
+
 const outdated = (at: Qualify) => sql`(
   exists (select from ${at('deployments')} d where d.actor = u.actor and d.n > u.latest offset 0)
   or u.successor is not null
