@@ -9,7 +9,7 @@ const { values: flags } = parseArgs({
     seed: { type: 'string', default: '1' },
     seeds: { type: 'string', default: '1' },
     trace: { type: 'boolean' },
-    /** Gives every seed this trouble. */
+    /** Gives every seed this trouble. `deploy:event,rename` also says which changes it releases. */
     with: { type: 'string', multiple: true, default: [] },
     /** Takes a protection out, and stops at the first seed that notices. */
     without: { type: 'string' },
@@ -25,7 +25,10 @@ const tables = await stage.database.query({
   values: [schemas],
 });
 const mutation = flags.without && mutations[flags.without]();
-const options = { with: Object.fromEntries(flags.with.map((name) => [name, {}])), ...mutation };
+const wanted = flags.with
+  .map((flag) => flag.split(':'))
+  .map(([name, only]) => [name, { only: only?.split(',') }]);
+const options = { with: Object.fromEntries(wanted), ...mutation };
 const sameFlags = ['with', 'without']
   .flatMap((name) => [flags[name] ?? []].flat().map((value) => ` --${name} ${value}`))
   .join('');
