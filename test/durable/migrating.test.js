@@ -234,6 +234,44 @@ describeOnPostgres('checkDeploy', () => {
     expect(pages.filter(({ rows, chars }) => rows > 200 || chars > 5_500_000)).toEqual([]);
   });
 
+  test.each([
+    ['a forwarding `always`', () => ({ always: 'charging' })],
+    [
+      'a guarded `always`',
+      (invoke) => ({ invoke, always: { guard: () => true, target: 'charging' } }),
+    ],
+  ])('names an invoke that %s would start again, which a host then holds', async (_, paying) => {
+    const storage = freshStorage();
+    const keys = new Set();
+    const invoke = {
+      src: fromPromise(({ self }) => new Promise(() => keys.add(deliveryOf(self).idempotencyKey))),
+    };
+    const version = (states) => createMachine({ initial: 'paying', states });
+    const host = async (machine, work) => {
+      const runtime = newRuntime({ ...storage, actors: { account: machine } });
+      await runtime.start();
+      await work(runtime.actors.account.get('a'));
+      await runtime.stop({ timeoutMs: 50 });
+    };
+    await host(version({ paying: { invoke } }), async (a) => {
+      await a.create({});
+      await until(() => keys.size === 1);
+    });
+
+    const after = version({ paying: paying(invoke), charging: { invoke } });
+    const { problems } = await check(storage, after);
+    expect(problems).toMatchObject([{ key: 'a', error: { code: 'SNAPSHOT_MISFIT' } }]);
+    const row = async () => (await sql(`select hold, state from ${storage.schema}.actors`))[0];
+    await host(after, () => until(async () => (await row()).hold === 'suspended'));
+    expect(keys.size).toBe(1);
+
+    const migrate = ({ context }) => ({ value: 'charging', context });
+    await host(durable(after, { version: 2, migrate }), () =>
+      until(async () => (await row()).state === '"charging"'),
+    );
+    expect([await row(), keys.size]).toEqual([{ hold: null, state: '"charging"' }, 1]);
+  });
+
   test('leaves an empty database empty, and the runtime able to start', async () => {
     const storage = freshStorage();
     const runtime = newRuntime({ ...storage, actors: { account: account('old') } });

@@ -1,6 +1,7 @@
 import { messageOf, ServerConnError } from '#protocol';
 import { sliceMs, type Work } from '#store';
 import { NeedsNewerCode } from '../deploy/deployed.js';
+import { isMisfit } from '../tree/refusals.js';
 import type { Failure } from './faults.js';
 import { waitsForNewerCode } from './newer-code.js';
 import { hasWaiter, workOf, type Input, type Turn } from './turn.js';
@@ -60,7 +61,7 @@ export function decide(
     const waits = error instanceof NeedsNewerCode && waitsForNewerCode(turn.draft, failed, error);
     if (waits || !hasWaiter(failed)) {
       // The writer has tried a doomed one several times already, and holds up others with each try.
-      const suspends = thrown === doomed || (waits && !error.seen.successor);
+      const suspends = thrown === doomed || isMisfit(error) || (waits && !error.seen.successor);
       if (typeof failed !== 'string') turn.draft.turnDown(failed);
       return {
         turn,

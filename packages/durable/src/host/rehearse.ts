@@ -1,6 +1,7 @@
 import type { StoredActor } from '#store';
 import type { Links } from '../codec/codec.js';
 import type { Step } from '../tree/contract.js';
+import { isMisfit } from '../tree/refusals.js';
 import { readTree } from '../tree/saved.js';
 import type { ActorType } from './actor-type.js';
 
@@ -33,7 +34,7 @@ export function rehearse(type: ActorType, stored: StoredActor): void {
   const tree = type.definition.restore(snapshot, machineVersion, { submit: nothing }, previous);
   if (tree.changedByRestore) tree.step({ kind: 'recover' }, stepWithoutEffects(type, key));
 
-  // A host decodes these only when their time comes, and would miss a codec then.
+  // A host decodes timers' events and pending actions only when they are due. Find a missing codec now.
   const { timers, actions, deliveries } = readTree(
     tree.changedByRestore ? type.saveTree(tree) : snapshot,
   );
@@ -42,4 +43,12 @@ export function rehearse(type: ActorType, stored: StoredActor): void {
     ...actions.flatMap(({ context, event, params }) => [context, event, params]),
   ];
   for (const text of new Set(texts)) if (text) codec.decode(text, noLinks);
+
+  // A guarded `always` that a deploy has added is taken by the visit, and may replace an invoke.
+  try {
+    tree.step({ kind: 'visit' }, stepWithoutEffects(type, key));
+  } catch (error) {
+    // Other errors do not count, because the deploy may never visit this actor.
+    if (isMisfit(error)) throw error;
+  }
 }

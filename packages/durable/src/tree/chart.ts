@@ -28,6 +28,10 @@ export interface Source {
 export const isMachine = (logic: unknown): logic is AnyStateMachine =>
   typeof (logic as Partial<AnyStateMachine> | undefined)?.resolveState === 'function';
 
+/** Recognizes logic across deploys: a machine by its states' keys, a call by its method, the rest by source. */
+export const printOfLogic = ({ chart, logic }: Source) =>
+  printOf(trafficOf(logic)?.to ?? (chart ? Object.keys(chart.machine.states) : logic.config));
+
 /** One machine, indexed by names that can be stored. */
 export class Chart {
   /** A private copy. */
@@ -109,10 +113,8 @@ export class Chart {
         // `checkMachine` refuses one that is missing.
         return { state: path, id, src: logic, kind: this.sources.get(logic)?.kind ?? 'promise' };
       }
-      const { src, kind, chart } = this.#addSource(`${path}/invoke ${index}`, alias, logic);
-      const source = chart ? Object.keys(chart.machine.states) : (logic as Logic).config;
-      // All calls have the same source, and differ in their method.
-      return { state: path, id, src, kind, print: printOf(trafficOf(logic)?.to ?? source) };
+      const source = this.#addSource(`${path}/invoke ${index}`, alias, logic);
+      return { state: path, id, src: source.src, kind: source.kind, print: printOfLogic(source) };
     });
     if (invokes.length > 0) this.invokes.set(state, invokes);
   }

@@ -1,6 +1,6 @@
 import type { AnyStateNode } from 'xstate';
 import { quote } from '#protocol';
-import type { Chart } from './chart.js';
+import { printOfLogic, type Chart } from './chart.js';
 import type { CommittedTree } from './committed-tree.js';
 import { dropMember } from './migrate.js';
 import { likeness, type Move } from './move.js';
@@ -8,7 +8,10 @@ import { Pairing } from './pair.js';
 import { misfit } from './refusals.js';
 import type { SavedAfter, SavedInvoke, SavedMember } from './saved.js';
 
-/* Carries a machine's timers and invoked children over a deploy. Each fit returns what is new. */
+/*
+ * Carries a machine's waits, which are its `after` timers and its invokes, over a deploy. Each one that
+ * was stored is paired with one of today's active states, or else dropped.
+ */
 
 type Wait = SavedAfter | SavedInvoke;
 type Test<W> = (before: W, now: W) => boolean;
@@ -30,7 +33,7 @@ export function waitsOf(chart: Chart, states: AnyStateNode[]) {
 
 /**
  * Within its state, a timer keeps its due time through an edit of its delay or of its target, but
- * not of both. It follows to another state that has the same delay.
+ * not of both. It follows to another state that has the same delay. Returns the timers to start.
  */
 export function fitAfters(
   tree: CommittedTree,
@@ -41,12 +44,12 @@ export function fitAfters(
   const before = member.afters ?? [];
   if (same(before, now)) return [];
   const pairing = new Pairing(before, now);
-  const across = acrossStates(tree, member, pairing, move);
+  const across = aftersAcrossStates(tree, member, pairing, move);
   const delays: Record<string, unknown> = move.chart.machine.implementations.delays;
   const length = ({ delay }: SavedAfter) =>
     typeof delays[delay] === 'number' ? String(delays[delay]) : delay;
   const sameDelay: Test<SavedAfter> = (a, b) => length(a) === length(b);
-  // Neither a name that has gone nor a function says how long it is.
+  // Lengths cannot be compared if the old delay's name has gone, or the new delay is a function.
   const unknownDelay: Test<SavedAfter> = (a, b) =>
     Number.isNaN(Number(a.delay))
       ? !Object.hasOwn(delays, a.delay)
@@ -76,16 +79,19 @@ export function fitAfters(
   return added;
 }
 
-/** An invoke follows its logic, within its state or to another. Inline logic may also be edited. */
+/**
+ * Gives each stored child the id and `src` that its invoke has today, and stops those whose invoke has
+ * gone. Returns the invokes to start and those that were dropped, for `refuseReplacements` to judge.
+ */
 export function fitInvokes(
   tree: CommittedTree,
   member: SavedMember,
   now: SavedInvoke[],
   move: Move,
-): SavedInvoke[] {
+): { added: SavedInvoke[]; dropped: SavedInvoke[] } {
   const before = member.invokes ?? [];
-  if (before.length === 0) return now;
-  const { pairs, added } = pairInvokes(tree, member, now, move);
+  if (before.length === 0) return { added: now, dropped: [] };
+  const { pairs, added, unpaired } = pairInvokes(before, now, move);
   const children = Object.entries(member.children ?? {}).flatMap(([key, n]) => {
     const old = before.find(({ id }) => id === key);
     if (!old) return [[key, n] as const];
@@ -105,54 +111,88 @@ export function fitInvokes(
     return [[id, n] as const];
   });
   member.children = Object.fromEntries(children);
-  return added;
+  return { added, dropped: unpaired };
 }
 
-function pairInvokes(tree: CommittedTree, member: SavedMember, now: SavedInvoke[], move: Move) {
-  const pairing = new Pairing(member.invokes!, now);
+/** Pairs only the clear matches, the surest first. A wrong guess would give one invoke another's key. */
+function pairInvokes(before: SavedInvoke[], now: SavedInvoke[], move: Move) {
+  const { chart, reenter } = move;
+  const pairing = new Pairing(before, now);
   const sameLogic: Test<SavedInvoke> = (a, b) =>
     a.kind === b.kind && (a.print ?? a.src) === (b.print ?? b.src);
-  pairing.inOrder((a, b) => a.state === b.state && sameLogic(a, b) && a.id === b.id);
-  if (pairing.added.length === 0) return pairing;
+  const withinState = (test: Test<SavedInvoke>) =>
+    pairing.inOrder((a, b) => a.state === b.state && test(a, b));
+  const acrossStates = (test: Test<SavedInvoke>) => {
+    if (!reenter) pairing.byScore(test, (a, b) => likeness(a.state, b.state));
+  };
 
-  const across = acrossStates(tree, member, pairing, move);
+  withinState((a, b) => sameLogic(a, b) && a.id === b.id);
+  if (pairing.added.length === 0) return pairing;
+  acrossStates((a, b) => sameLogic(a, b) && a.id === b.id);
+  withinState(sameLogic);
+  acrossStates(sameLogic);
+
+  // Logic from `setup()` is stored by its name alone, so it can be compared only while it is provided.
+  const printFor = ({ print, src }: SavedInvoke) =>
+    print ?? (chart.sources.has(src) && printOfLogic(chart.sources.get(src)!));
+  const movedInOrOutOfSetup: Test<SavedInvoke> = (a, b) =>
+    Boolean(a.print) !== Boolean(b.print) && printFor(a) === printFor(b);
+  // Inline logic has no name, so an `id` that the user wrote stands in for one.
+  const sameWrittenId: Test<SavedInvoke> = (a, b) =>
+    a.id === b.id &&
+    hasWrittenId(chart, b) &&
+    Boolean(a.print ?? (b.print && !chart.sources.has(a.src)));
+  for (const test of [movedInOrOutOfSetup, sameWrittenId]) {
+    withinState((a, b) => a.kind === b.kind && test(a, b));
+    acrossStates((a, b) => a.kind === b.kind && test(a, b));
+  }
+
   const bothInline: Test<SavedInvoke> = (a, b) => a.kind === b.kind && Boolean(a.print && b.print);
-  across.pair((a, b) => sameLogic(a, b) && a.id === b.id);
-  pairing.inOrder((a, b) => a.state === b.state && sameLogic(a, b));
-  across.pair(sameLogic);
-  pairing.inOrder((a, b) => a.state === b.state && bothInline(a, b) && a.id === b.id);
-  across.pair((a, b) => bothInline(a, b) && a.id === b.id);
-  pairing.inOrder((a, b) => a.state === b.state && a.kind === b.kind && a.src === b.src);
-  const mayBeEdited: Test<SavedInvoke> = (a, b) =>
-    bothInline(a, b) && move.mayRename(a.state, b.state);
+  // An id that XState generates holds the state's `id`, which may outlive a renaming of its key.
+  const editedInPlace: Test<SavedInvoke> = (a, b) =>
+    bothInline(a, b) && (a.state === b.state || (!reenter && a.id === b.id));
+  // A callback or observable is started again in any case, so its position is proof enough.
+  pairing.inOrder((a, b) => a.kind === 'process' && editedInPlace(a, b) && a.id === b.id);
+  // For the rest, any other new invoke might be the edited one, moved. Then none is paired.
+  const isOnlyCandidate = (b: SavedInvoke) => {
+    const [a, rival] = pairing.unpaired.filter((it) => editedInPlace(it, b));
+    return a && !rival && pairing.added.every((it) => it === b || !editedInPlace(a, it));
+  };
+  if (pairing.added.every((b) => b.kind === 'process' || isOnlyCandidate(b))) {
+    pairing.inOrder((a, b) => a.kind !== 'process' && editedInPlace(a, b));
+  }
   // A machine needs no more proof: if it is another one, the child's state will not fit it.
-  across.pair((a, b) => mayBeEdited(a, b) && a.kind === 'machine');
-  across.refuse(mayBeEdited);
+  acrossStates(
+    (a, b) => a.kind === 'machine' && bothInline(a, b) && move.mayRename(a.state, b.state),
+  );
   return pairing;
 }
 
-/** Pairs waits of different states. A wrong guess would repeat a charge, so doubt holds the actor. */
-function acrossStates<W extends Wait>(
+/** An invoke with no `id` gets one from XState, which tells only its state and its position there. */
+function hasWrittenId(chart: Chart, { state, id }: SavedInvoke): boolean {
+  const configs = [chart.states.get(state)!.config.invoke ?? []].flat() as { id?: string }[];
+  return configs.some((it) => it.id === id);
+}
+
+/** Pairs timers of different states. A wrong guess would move a deadline, so doubt holds the actor. */
+function aftersAcrossStates(
   { program }: CommittedTree,
   member: SavedMember,
-  pairing: Pairing<W, W>,
+  pairing: Pairing<SavedAfter, SavedAfter>,
   { reenter }: Move,
 ) {
-  function refuse(test: Test<W>): void {
+  function refuse(test: Test<SavedAfter>): void {
     const doubt = !reenter && pairing.doubt(test);
     if (!doubt) return;
-    const keep =
-      'delay' in doubt.before[0]!
-        ? 'change one of those states, delays or targets in each version'
-        : 'give each invoke the `id` that it had';
+    const describe = (afters: SavedAfter[]) => afters.map(describeWait).join(' and ');
     throw misfit(
       program.name,
       `${subjectOf(member)} had ${describe(doubt.before)}, and now has ${describe(doubt.now)}, and it is unclear which are the same`,
-      `To carry them over, ${keep}. To start them afresh, raise \`version\` and have \`migrate\` return \`reenter: true\`${member.parent === undefined ? '' : ' for that child'}`,
+      `To carry them over, change one of those states, delays or targets in each version. To start them afresh, raise \`version\` and have \`migrate\` return \`reenter: true\`${member.parent === undefined ? '' : ' for that child'}`,
     );
   }
 
-  function pair(test: Test<W>): void {
+  function pair(test: Test<SavedAfter>): void {
     if (!reenter) pairing.byScore(test, (a, b) => likeness(a.state, b.state));
     refuse(test);
   }
@@ -160,11 +200,8 @@ function acrossStates<W extends Wait>(
   return { pair, refuse };
 }
 
-function describe(waits: Wait[]): string {
-  const names = waits.map((wait) => {
-    const name =
-      'delay' in wait ? `the after ${quote(wait.delay)}` : `the invoke ${quote(wait.id)}`;
-    return `${name} in ${wait.state ? quote(wait.state) : 'its root state'}`;
-  });
-  return names.join(' and ');
+export function describeWait(wait: Wait): string {
+  const where = `in ${wait.state ? quote(wait.state) : 'the root state'}`;
+  if ('delay' in wait) return `the after ${quote(wait.delay)} ${where}`;
+  return `the invoke ${quote(wait.id)} (${wait.print ? 'inline' : `src ${quote(wait.src)}`}) ${where}`;
 }

@@ -3,6 +3,7 @@ import { quote } from '#protocol';
 import type { CommittedTree } from './committed-tree.js';
 import { fitActions } from './fit-actions.js';
 import { fitHistory } from './fit-history.js';
+import type { Losses } from './fit-replacements.js';
 import { fitAfters, fitInvokes, same, subjectOf, waitsOf } from './fit-waits.js';
 import { activeStates } from './internals.js';
 import type { Migration } from './migrate.js';
@@ -13,7 +14,7 @@ import type { SavedAfter, SavedInvoke, SavedMember } from './saved.js';
 import { irregularStates, resolve } from './snapshots.js';
 import { isFinal, pathOf, strayState } from './states.js';
 
-/** What a machine's active states have that never began, because a deploy or migration added it. */
+/** The timers, invokes and final states that a deploy gave to a machine, and that its next step must start. */
 export interface Owed {
   afters: SavedAfter[];
   invokes: SavedInvoke[];
@@ -21,7 +22,9 @@ export interface Owed {
 }
 
 export interface Fitted {
+  /** The tree differs from the stored one, or has a step to take because of the deploy. */
   changed: boolean;
+  losses: Losses;
   /** For each running machine. `owed` is there if it has changed. */
   machines: Map<number, { resolved: AnyMachineSnapshot; move: Move; owed: Owed | undefined }>;
 }
@@ -32,7 +35,8 @@ export interface Fitted {
  */
 export function fit(tree: CommittedTree, migration?: Migration): Fitted {
   const { saved, program } = tree;
-  const fitted: Fitted = { changed: migration !== undefined, machines: new Map() };
+  const losses: Losses = { dropped: [], reentered: migration?.reentered ?? new Set() };
+  const fitted: Fitted = { changed: migration !== undefined, losses, machines: new Map() };
   for (const member of saved.members.values()) {
     if (member.status) continue;
     const source = tree.sourceOf(member);
@@ -58,7 +62,8 @@ export function fit(tree: CommittedTree, migration?: Migration): Fitted {
     const before = migration?.valuesBefore.get(member.n) ?? member.value!;
     const reenter = migration?.reentered.has(member.n) ?? false;
     const move = new Move(chart, before, activeStates(resolved), reenter);
-    const owed = fitMachine(tree, member, resolved, move, migration !== undefined);
+    const { owed, dropped } = fitMachine(tree, member, resolved, move, migration !== undefined);
+    losses.dropped.push(...dropped.map((invoke) => ({ owner: member.n, invoke })));
     fitted.machines.set(member.n, { resolved, move, owed });
     if (owed) fitted.changed = true;
   }
@@ -72,7 +77,7 @@ function fitMachine(
   resolved: AnyMachineSnapshot,
   move: Move,
   migrated: boolean,
-): Owed | undefined {
+): { owed: Owed | undefined; dropped: SavedInvoke[] } {
   const { chart } = move;
   const states = activeStates(resolved);
   const { afters, invokes } = waitsOf(chart, states);
@@ -80,9 +85,10 @@ function fitMachine(
   let finals = newFinals(member, fresh.filter(isFinal), move);
   // An edit has made a state final, and with that the whole machine.
   if (finals.length === 0 && resolved.status === 'done') finals = states.filter(isFinal).slice(-1);
+  const { added, dropped } = fitInvokes(tree, member, invokes, move);
   const owed: Owed = {
     afters: fitAfters(tree, member, afters, move),
-    invokes: fitInvokes(tree, member, invokes, move),
+    invokes: added,
     finals,
   };
   const history = member.history && fitHistory(chart, member.history, migrated);
@@ -92,9 +98,26 @@ function fitMachine(
     same(member.history, history) &&
     same(member.afters ?? [], afters) &&
     same(member.invokes ?? [], invokes) &&
-    fresh.length === 0;
+    fresh.length === 0 &&
+    !(hasRunningChild(tree, member) && mustMoveOn(states));
   member.history = history;
-  return unchanged ? undefined : owed;
+  return { owed: unchanged ? undefined : owed, dropped };
+}
+
+const hasRunningChild = ({ saved }: CommittedTree, { children = {} }: SavedMember) =>
+  Object.values(children).some((n) => {
+    const child = saved.members.get(n);
+    return child && !child.status && child.kind !== 'process';
+  });
+
+/**
+ * No actor rests in a state with an unguarded `always`, so a deploy has added it. It may stop a running
+ * child, and so must be taken in the step that `refuseReplacements` watches, and not with the next event.
+ */
+function mustMoveOn(states: AnyStateNode[]): boolean {
+  if (!states.some(({ always }) => always)) return false;
+  const transitions = states.flatMap(({ always = [] }) => always);
+  return transitions.some(({ guard }) => !guard) && transitions.every(({ target }) => target);
 }
 
 /** A final state that has only been renamed must not run its entry actions and `onDone` again. */

@@ -128,7 +128,11 @@ describe('an open call', () => {
 
   test('is not taken for a call of another method', async () => {
     const after = machine(inState('a', calling('Pay'), { b: calling('Refund'), ...over }));
-    await deploy(before, after, to('b'));
+    const host = TestHost.start(before);
+    expect(thrownBy(() => host.deploy(after, to('b')))).toMatchObject(misfit(/would drop/));
+    // The step that was refused had opened a call, which was never committed.
+    ran.splice(1);
+    host.deploy(after, to('b', { reenter: true }));
     expect(ran.map(({ method }) => method)).toEqual(['Pay', 'Refund']);
   });
 });
@@ -203,7 +207,7 @@ describe('a match that is in doubt holds the actor', () => {
     [
       inState('a', invoke),
       regions({ c: invoke, d: invoke }),
-      /had the invoke "0.m.a" in "a", and now has .*"0.m.c".*"0.m.d".*the `id` that it had/,
+      /drop the invoke "0.m.a" \(src "charge"\) in "a", and start .*"0.m.c".*"0.m.d".*the `id` that it had/,
     ],
     [inState('a', { invoke: { src: charge } }), inState('b', edited()), /"0.m.a".*"0.m.b"/],
   ])('until `reenter` settles it (%#)', (before, after, message) => {

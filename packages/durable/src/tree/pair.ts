@@ -18,6 +18,11 @@ export class Pairing<Old, New> {
     this.added = [...now];
   }
 
+  /** Those of the earlier deploy that have no partner so far. */
+  get unpaired(): Old[] {
+    return this.#before.filter((old) => !this.pairs.has(old));
+  }
+
   /** Each test in turn gives an old one the first new one that passes. */
   inOrder(...tests: Test<Old, New>[]): void {
     for (const test of tests) {
@@ -56,11 +61,9 @@ export class Pairing<Old, New> {
   }
 
   #options(test: Test<Old, New>): { old: Old; current: New }[] {
-    return this.#before
-      .filter((old) => !this.pairs.has(old))
-      .flatMap((old) =>
-        this.added.filter((it) => test(old, it)).map((it) => ({ old, current: it })),
-      );
+    return this.unpaired.flatMap((old) =>
+      this.added.filter((it) => test(old, it)).map((it) => ({ old, current: it })),
+    );
   }
 
   #pair(old: Old, current: New): void {

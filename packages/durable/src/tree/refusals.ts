@@ -25,6 +25,9 @@ export const misfit = (name: string, problem: string, cure: string) =>
     `A stored ${quote(name)} actor no longer fits its machine: ${problem}. ${cure}.`,
   );
 
+export const isMisfit = (error: unknown) =>
+  error instanceof ServerConnError && error.code === 'SNAPSHOT_MISFIT';
+
 /** For every event that comes from outside a step. */
 export function checkEvent(event: unknown): asserts event is AnyEventObject {
   const type = typeof event === 'object' && (event as { type?: unknown } | null)?.type;

@@ -181,7 +181,7 @@ async function run(seed, renames) {
     }
   } catch (error) {
     outcome.error = error.code ?? withoutIds(error);
-    if (/unclear which|may now be/.test(error.message)) outcome.held = true;
+    if (/unclear which|may now be|would drop/.test(error.message)) outcome.held = true;
   }
   host?.runner.stop();
   return outcome;
@@ -194,7 +194,8 @@ test(
     for (let seed = firstSeed; seed < firstSeed + machines; seed++) {
       const [unchanged, renamed] = [await run(seed, false), await run(seed, true)];
       // Twins that nothing tells apart may hold the actor, but never be confused.
-      if (renamed.held) {
+      // An `always` that opens at the deploy and replaces an invoke holds both runs alike.
+      if (renamed.held && !unchanged.held) {
         held++;
         continue;
       }

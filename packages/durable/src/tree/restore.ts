@@ -8,7 +8,7 @@ import { adopt, createRootActor, unknownSource } from './members.js';
 import { readSnapshot } from './snapshots.js';
 import { unpersist } from './stand-ins.js';
 
-/** Rebuilds the actors of a fitted tree. They start while still empty, so nothing runs again. */
+/** Rebuilds the actors of a fitted tree. Each is started before it gets its snapshot, so that no entry action or invoke runs again. */
 export function restoreMembers(tree: Interior, committed: CommittedTree, fitted: Fitted): void {
   const { life, count, members, timers, actions, deliveries } = committed.saved;
   Object.assign(tree, { life, count, timers, backlog: new Backlog(actions, deliveries) });
@@ -50,7 +50,7 @@ export function payOwed(tree: Interior, member: Member): void {
   const { owed, actor, source } = member;
   member.owed = undefined;
   if (!owed || !xstate.isRunning(actor)) return;
-  // An event from a member that was paid earlier may have moved this one on.
+  // A machine that was resumed before this one may have sent it an event, and so changed its states.
   const snapshot = actor.getSnapshot() as AnyMachineSnapshot;
   const active = xstate.activeStates(snapshot);
   const stateAt = (path: string) => active.find((it) => source.chart!.paths.get(it) === path);

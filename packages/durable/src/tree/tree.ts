@@ -12,6 +12,7 @@ import {
 import type { Program } from './chart.js';
 import type { CommittedTree } from './committed-tree.js';
 import type { Ignored, StateSummary, Step, TreeInput, Work } from './contract.js';
+import { refuseReplacements, type Losses } from './fit-replacements.js';
 import type { Fitted } from './fit.js';
 import { Interior } from './interior.js';
 import * as xstate from './internals.js';
@@ -30,7 +31,8 @@ export class Tree {
   changedByRestore = false;
   readonly #tree: Interior;
   #root!: xstate.Ref;
-  #owes = false;
+  /** Set from a restore that changed the tree until the next step, which starts what the deploy added. */
+  #losses: Losses | undefined;
   #unsaved = true;
   #untaken = false;
   #shown: { states: AnyStateNode[]; value: StateValue } | undefined;
@@ -57,7 +59,8 @@ export class Tree {
     const restored = new Tree(committed.program, port);
     restoreMembers(restored.#tree, committed, fitted);
     restored.#root = restored.#tree.members.get(0)!.actor;
-    restored.#owes = restored.changedByRestore = fitted.changed;
+    restored.changedByRestore = fitted.changed;
+    if (fitted.changed) restored.#losses = fitted.losses;
     return restored;
   }
 
@@ -156,15 +159,17 @@ export class Tree {
    */
   step(input: TreeInput, step: Step): boolean {
     return this.#within(step, () => {
-      const owed = this.#owes;
+      const losses = this.#losses;
       // Recovery goes first, or it would count a second attempt for what is only now started.
       const recovered = input.kind === 'recover' && this.busy;
       if (recovered) recover(this.#tree, input.except);
-      if (owed) {
-        this.#owes = false;
-        for (const member of this.#tree.members.values()) payOwed(this.#tree, member);
+      if (losses) {
+        this.#losses = undefined;
+        refuseReplacements(this.#tree, losses, () => {
+          for (const member of this.#tree.members.values()) payOwed(this.#tree, member);
+        });
       }
-      return input.kind === 'recover' ? recovered || owed : this.#apply(input);
+      return input.kind === 'recover' ? recovered || losses !== undefined : this.#apply(input);
     });
   }
 
@@ -245,10 +250,12 @@ export class Tree {
         return expired;
       }
       case 'visit':
-        for (const { source, actor } of tree.members.values()) {
-          if (source.chart && xstate.isRunning(actor))
-            xstate.force(actor, { type: 'xstate.resume' }, [], []);
-        }
+        refuseReplacements(tree, undefined, () => {
+          for (const { source, actor } of tree.members.values()) {
+            if (source.chart && xstate.isRunning(actor))
+              xstate.force(actor, { type: 'xstate.resume' }, [], []);
+          }
+        });
         return true;
       case 'fail':
         failChild(tree, input.owner, input.error);
