@@ -22,7 +22,7 @@ export function orderOf(release, { clock, witness, charge }) {
   const { number, has } = release;
   const name = (state) => (has.includes('rename') ? renamed[state] : state);
   const note = [
-    assign({ seen: ({ context, event }) => [...context.seen, event.n], steppedBy: number }),
+    assign({ seen: ({ context, event }) => [...context.seen, event.n], steppedBy: () => number }),
     has.includes('body')
       ? assign({ cents: ({ context }) => context.cents + 120 })
       : assign({ cents: ({ context }) => context.cents + 100 }),
