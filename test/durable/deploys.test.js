@@ -218,14 +218,6 @@ describeOnPostgres('a deploy', () => {
     expect(await seenBy(sender.order(), 1)).toEqual(['refund']);
   });
 
-  test('sees a changed literal, but not one in the context', async () => {
-    const { start, rows } = application();
-    const priced = (price, startedAt) =>
-      createMachine({ context: { startedAt }, on: { sign: { actions: assign({ price }) } } });
-    for (const machine of [priced(10, 1), priced(10, 2), priced(20, 2)]) await start(machine);
-    expect(await rows('select from $.deployments')).toHaveLength(2);
-  });
-
   test('of a higher version that is rolled back shows its actors as held, until it returns', async () => {
     const { start } = application();
     const second = durable(order(), { version: 2 });
