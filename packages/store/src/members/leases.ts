@@ -13,7 +13,7 @@ export interface Resource {
   /** Undefined while this process does not want it. */
   offer(): Offer | undefined;
   granted(shards: number[]): void;
-  /** The shard is passed on once this resolves. With `lost`, it already has been. */
+  /** The shard is passed on once this resolves. With `lost`, it already has been, perhaps during an earlier call. */
   revoked(shard: number, lost: boolean): Promise<void>;
   /** A process has come or gone, or offers something else. */
   membersChanged?(): void;
@@ -24,8 +24,8 @@ const handoverMs = 2000;
 interface Holding {
   resource: Resource;
   held: Set<number>;
-  /** No longer ours to use, and not yet released. */
-  draining: Set<number>;
+  /** No longer ours to use, and not yet released. Each has the number of its revocations that are under way. */
+  draining: Map<number, number>;
 }
 
 /** Keeps this process's leases equal to its share of what the live members offer. */
@@ -45,7 +45,7 @@ export class Leases {
   ) {}
 
   add(resource: Resource): void {
-    this.#holdings.set(resource.name, { resource, held: new Set(), draining: new Set() });
+    this.#holdings.set(resource.name, { resource, held: new Set(), draining: new Map() });
     this.offersChanged();
   }
 
@@ -88,9 +88,10 @@ export class Leases {
     );
   }
 
-  /** After an eviction. */
+  /** After an eviction. A shard that was being handed over in good order is lost with the rest. */
   loseAll(): void {
-    for (const holding of this.#holdings.values()) this.#revoke(holding, [...holding.held], true);
+    for (const holding of this.#holdings.values())
+      this.#revoke(holding, [...holding.held, ...holding.draining.keys()], true);
     this.#balancedGeneration = -1;
   }
 
@@ -126,7 +127,7 @@ export class Leases {
         [...held].filter((shard) => !share.includes(shard)),
         false,
       );
-      for (const shard of [...held, ...draining]) kept.push({ resource, shard });
+      for (const shard of [...held, ...draining.keys()]) kept.push({ resource, shard });
       for (const shard of share)
         if (!held.has(shard) && !draining.has(shard)) missing.push({ resource, shard });
     }
@@ -159,12 +160,14 @@ export class Leases {
     if (shards.length === 0) return;
     for (const shard of shards) {
       held.delete(shard);
-      draining.add(shard);
+      draining.set(shard, (draining.get(shard) ?? 0) + 1);
     }
     const fields = { resource: resource.name, shards: shards.length, held: held.size, lost };
     this.jobs.logger.info(fields, `This process ${lost ? 'has lost' : 'is handing over'} leases.`);
     for (const shard of shards) {
       const release = () => {
+        const left = draining.get(shard)! - 1;
+        if (left > 0) return void draining.set(shard, left);
         draining.delete(shard);
         this.#mustRelease = true;
         this.rebalanceSoon();
