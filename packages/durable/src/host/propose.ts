@@ -34,15 +34,10 @@ export interface Proposal {
   failure: Failure | undefined;
 }
 
-export function inputsOf({
-  chores,
-  waiting,
-  submitted,
-  direct,
-  single,
-  ...agenda
-}: Agenda): Input[] {
-  const inputs: Input[] = chores.concat(waiting, agenda.timers ? timers : []);
+export function inputsOf(agenda: Agenda): Input[] {
+  const { chores, waiting, submitted, direct, single } = agenda;
+  const inputs: Input[] = [...chores, ...waiting];
+  if (agenda.timers) inputs.push(...timers);
   if (direct) for (const { entry } of submitted) inputs.push(entry);
   return single ? inputs.slice(0, chores.length + 1) : inputs;
 }
