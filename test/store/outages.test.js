@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { assign, fromCallback, setup } from 'xstate';
 import { createRuntime, sendToActor } from 'xstate-serverconn';
 import { postgresBin, startCluster } from '../support/cluster.js';
@@ -223,6 +225,19 @@ describe('start', () => {
     expect(started.reason.message).toMatch(/127\.0\.0\.1.*Check that it is running/);
     expect(started.reason.message).not.toContain('hunter2');
     expect(sent.reason).toBe(started.reason);
+  });
+
+  test('survives a backend that is ended in the same packet as its login', async () => {
+    const packet = (type, body) => `${type}\0\0\0${String.fromCharCode(body.length + 4)}${body}`;
+    const reply =
+      packet('R', '\0\0\0\0') + packet('Z', 'I') + packet('E', 'SFATAL\0C57P01\0Mended\0\0');
+    const server = createServer((socket) => socket.once('data', () => socket.end(reply)).resume());
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    stopAfterTest({ stop: () => server.close() });
+    const runtime = newRuntime({ database: `postgres://me@127.0.0.1:${server.address().port}/db` });
+    await expect(runtime.start()).rejects.toMatchObject({
+      code: expect.stringMatching(/^DATABASE_/),
+    });
   });
 
   test('names a locked directory, and works on it once it is free', async () => {

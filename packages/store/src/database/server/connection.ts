@@ -1,3 +1,4 @@
+import type { EventEmitter } from 'node:events';
 import { deferred, systemClock, type Statement } from '#protocol';
 import type pg from 'pg';
 import { connectFailure, connectionLost, NoAnswer, sqlStateOf } from '../errors.js';
@@ -7,7 +8,9 @@ import { parserFor, toParameters } from '../values.js';
 export interface PostgresPool {
   connect(): Promise<object>;
   on(event: 'error', listener: (error: Error) => void): unknown;
+  on(event: 'acquire', listener: (client: EventEmitter) => void): unknown;
   off(event: 'error', listener: (error: Error) => void): unknown;
+  off(event: 'acquire', listener: (client: EventEmitter) => void): unknown;
   readonly options: { max?: number | undefined };
 }
 

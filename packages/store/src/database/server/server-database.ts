@@ -1,3 +1,4 @@
+import type { EventEmitter } from 'node:events';
 import { messageOf, ServerConnError } from '#protocol';
 import type { Database, Logger, Session, Statement } from '#protocol';
 import pg from 'pg';
@@ -30,6 +31,16 @@ function ownPool(connectionString: string, config: pg.PoolConfig) {
     keepAliveInitialDelayMillis: 10_000,
     allowExitOnIdle: true,
   });
+}
+
+const ignore = () => {};
+
+/**
+ * The pool stops listening to a client before the promise of `connect` resolves, and an error in
+ * between would end the process. The client's next query fails in its place.
+ */
+function hearErrors(client: EventEmitter): void {
+  if (!client.listeners('error').includes(ignore)) client.on('error', ignore);
 }
 
 function checkRoom({ options: { max = Infinity } }: PostgresPool, needed: number): void {
@@ -73,8 +84,10 @@ export class ServerDatabase implements Database {
       this.#pool = this.#sessionPool = source;
     }
     // Without a listener, the loss of an idle connection would end the process.
-    for (const pool of new Set([this.#pool, this.#sessionPool]))
+    for (const pool of new Set([this.#pool, this.#sessionPool])) {
       pool.on('error', this.#onIdleError);
+      pool.on('acquire', hearErrors);
+    }
   }
 
   readonly #onIdleError = (error: Error) =>
@@ -161,7 +174,10 @@ export class ServerDatabase implements Database {
 
   async #close() {
     await Promise.all([...this.#held].map((connection) => connection.destroy()));
-    if (this.#ownPools.length === 0) this.#pool.off('error', this.#onIdleError);
+    if (this.#ownPools.length === 0) {
+      this.#pool.off('error', this.#onIdleError);
+      this.#pool.off('acquire', hearErrors);
+    }
     await Promise.all(this.#ownPools.map((pool) => pool.end()));
   }
 }
