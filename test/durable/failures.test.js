@@ -3,6 +3,7 @@ import { durable, sendToActor } from 'xstate-serverconn';
 import { openDatabase } from '#store';
 import { counted, counter, fold, upTo } from '../support/counter.js';
 import { freshStorage } from '../support/database.js';
+import { Money, moneyCodecs } from '../support/money.js';
 import { contextOf, nextNotice, quickRetry, silent, startRuntime } from '../support/runtimes.js';
 import { until } from '../support/until.js';
 
@@ -212,22 +213,12 @@ describe('a deploy', () => {
 });
 
 test('codecs store the classes of the application', async () => {
-  class Money {
-    constructor(cents) {
-      this.cents = cents;
-    }
-  }
-  const codecs = {
-    money: {
-      test: (value) => value instanceof Money,
-      encode: ({ cents }) => cents,
-      decode: (cents) => new Money(cents),
-    },
-  };
   const purse = setup({}).createMachine({
     on: { put: { actions: assign({ money: ({ event }) => event.money }) } },
   });
-  const handle = (await startRuntime({ actors: { purse }, codecs })).actors.purse.get('a');
+  const handle = (await startRuntime({ actors: { purse }, codecs: moneyCodecs })).actors.purse.get(
+    'a',
+  );
   await handle.send({ type: 'put', money: new Money(5n) });
   expect((await contextOf(handle)).money).toStrictEqual(new Money(5n));
 });

@@ -6,21 +6,9 @@ import { assign, createMachine, fromPromise, raise } from 'xstate';
 import { deliveryOf, durable } from 'xstate-serverconn';
 import { upTo } from '../support/counter.js';
 import { describeOnPostgres, freshStorage, sql } from '../support/database.js';
+import { Money, moneyCodecs as codecs } from '../support/money.js';
 import { contextOf, newRuntime, startRuntime } from '../support/runtimes.js';
 import { until } from '../support/until.js';
-
-class Money {
-  constructor(cents) {
-    this.cents = cents;
-  }
-}
-const codecs = {
-  money: {
-    test: (value) => value instanceof Money,
-    encode: ({ cents }) => cents,
-    decode: (cents) => new Money(cents),
-  },
-};
 
 const account = (name, state = {}) =>
   createMachine({

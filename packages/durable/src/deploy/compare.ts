@@ -6,6 +6,9 @@ import type { StateStructure, Structure } from '../tree/structure.js';
 
 type Transition = StateStructure['transitions'][number];
 
+export const structureIn = (deployment: { structure: string }) =>
+  JSON.parse(deployment.structure) as Structure;
+
 const statesOf = (state: StateStructure): StateStructure[] => [
   state,
   ...state.states.flatMap(statesOf),

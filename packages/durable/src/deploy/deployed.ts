@@ -11,7 +11,7 @@ import type { StateValue } from 'xstate';
 import type { Ignored } from '../tree/contract.js';
 import type { Definition } from '../tree/definition.js';
 import type { Structure } from '../tree/structure.js';
-import { eventsOf, mayTake } from './compare.js';
+import { eventsOf, mayTake, structureIn } from './compare.js';
 
 /** An event that this code would ignore, and that newer code takes. */
 export class NeedsNewerCode extends ServerConnError {
@@ -44,7 +44,8 @@ export class Deployed {
   #newer: { version: number; structure: Structure }[] = [];
   /** The types of event that each older deployment names, for those that were alive at the last read. */
   #older = new Map<number, Set<string>>();
-  #formerEvents = new Set<string>();
+  /** Read once, since no deployment is ever recorded before this one. */
+  #formerEvents: Set<string> | undefined;
   #latest = 0;
   #successor = false;
 
@@ -61,16 +62,13 @@ export class Deployed {
     this.refresh = store.jobs.create(`deployments of ${actor}`, async () => {
       const { latest, successor, newer } = await readNewer(store.sql, this);
       const older = await readDeployments(store.sql, actor, this.#olderAlive);
-      this.#older = new Map(
-        older.map((it) => [it.n, eventsOf(JSON.parse(it.structure) as Structure)]),
-      );
-      const former = await readFormer(store.sql, this);
-      this.#formerEvents = eventsOf(...former.map((it) => JSON.parse(it.structure) as Structure));
+      this.#older = new Map(older.map((it) => [it.n, eventsOf(structureIn(it))]));
+      this.#formerEvents ??= eventsOf(...(await readFormer(store.sql, this)).map(structureIn));
       this.#latest = latest;
       this.#successor = successor;
       this.#newer = newer.map((it) => ({
         ...it,
-        structure: JSON.parse(it.structure) as Structure,
+        structure: structureIn(it),
       }));
     });
   }
@@ -86,7 +84,7 @@ export class Deployed {
 
   /** An earlier deployment of this version had this type of event, and this one lacks it altogether. */
   hasRetired(type: string): boolean {
-    return this.#formerEvents.has(type) && !this.names(type);
+    return this.#formerEvents?.has(type) === true && !this.names(type);
   }
 
   /** Throws if other code must have this outside event. `accepted` says that a wildcard has taken it here. */

@@ -1,7 +1,6 @@
 import { quote, ServerConnError } from '#protocol';
 import { numberFor, readHosted, recordDeployment, recordMachine, type Store } from '#store';
-import type { Structure } from '../tree/structure.js';
-import { isFullMachine, shareAName } from './compare.js';
+import { isFullMachine, shareAName, structureIn } from './compare.js';
 import type { Deployed } from './deployed.js';
 
 /** Records the code with which a process starts. If one machine is refused, none is recorded. */
@@ -37,7 +36,7 @@ export async function recordDeployments(store: Store, machines: Deployed[], host
 async function refuseStranger({ sql }: Store, { actor, version, structure }: Deployed) {
   if (!isFullMachine(structure)) return;
   const hosted = await readHosted(sql, actor);
-  const stored = hosted.map((each) => JSON.parse(each.structure) as Structure);
+  const stored = hosted.map(structureIn);
   const highest = Math.max(...hosted.map((each) => each.version));
   if (version > highest || !stored.some(isFullMachine)) return;
   if (stored.some((each) => shareAName(each, structure))) return;

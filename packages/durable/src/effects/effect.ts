@@ -64,6 +64,12 @@ export type Report = ReportBody & { kind: 'report'; life: string | undefined };
 export const isAcknowledgement = (input: TreeInput) =>
   input.kind === 'report' && input.type === 'ack';
 
+export const workOfEffect = ({ kind, name, n }: Act | Start): Work => ({
+  kind: kind === 'act' ? 'action' : 'invoke',
+  name,
+  n,
+});
+
 export const isSend = (input: TreeInput) => input.kind === 'report' && input.type === 'send';
 
 export const isProgress = (input: TreeInput) =>

@@ -8,7 +8,7 @@ import { OutsideRefs } from '../tree/outside-refs.js';
 import type { Encoded } from '../tree/saved.js';
 import { dataOf, readData } from '../tree/snapshots.js';
 import { setDelivery } from './delivery.js';
-import type { ReportBody, Start } from './effect.js';
+import { workOfEffect, type ReportBody, type Start } from './effect.js';
 import { UnstoredSends } from './unstored-sends.js';
 
 /** What an invocation needs of its runner. */
@@ -65,11 +65,10 @@ export class Invocation {
   }
 
   get work(): Work {
-    return { kind: 'invoke', name: this.#start.name, n: this.#start.n };
+    return workOfEffect(this.#start);
   }
 
   start(): void {
-    if (this.#ended) return;
     const { n, id, parent, logic, data, attempt } = this.#start;
     const refs = this.#refs;
     this.#guard(() => {

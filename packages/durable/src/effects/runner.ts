@@ -7,7 +7,16 @@ import type { Encoded, SavedDelivery } from '../tree/saved.js';
 import { ActionQueue, type Retry } from './action-queue.js';
 import { ChangedContext, ContextWatch } from './changed-context.js';
 import { setDelivery } from './delivery.js';
-import type { Act, Commit, Effect, EffectPort, Report, ReportBody, Start } from './effect.js';
+import {
+  workOfEffect,
+  type Act,
+  type Commit,
+  type Effect,
+  type EffectPort,
+  type Report,
+  type ReportBody,
+  type Start,
+} from './effect.js';
 import { EffectLine } from './effect-line.js';
 import { Invocation } from './invocation.js';
 
@@ -21,8 +30,6 @@ interface Options {
 
 /** An acknowledgement costs a commit, so it waits for others, or for an event to share one with. */
 const ackDelayMs = 20;
-
-const actionAsWork = ({ name, n }: Act): Work => ({ kind: 'action', name, n });
 
 /** Runs the committed effects of one actor. It outlives the actor's trees. */
 export class EffectRunner {
@@ -142,7 +149,7 @@ export class EffectRunner {
       failed: (action, error) => {
         this.#flushAcks();
         if (this.#windingDown) return this.stop();
-        const [work, hasRun] = [actionAsWork(action), error instanceof ChangedContext];
+        const [work, hasRun] = [workOfEffect(action), error instanceof ChangedContext];
         this.#port.actionFailed({ error, work, owner: action.self.n, hasRun });
       },
     });
@@ -150,9 +157,9 @@ export class EffectRunner {
 
   /** Undefined for an effect that calls none of the user's code now, or only to tidy up. */
   #workBegunBy(effect: Effect): Work | undefined {
-    if (effect.kind === 'start') return { kind: 'invoke', name: effect.name, n: effect.n };
+    if (effect.kind === 'start') return workOfEffect(effect);
     if (effect.kind === 'deliver') return this.#invocations.get(effect.to)?.work;
-    return effect.kind === 'act' && !this.awaitsAction ? actionAsWork(effect) : undefined;
+    return effect.kind === 'act' && !this.awaitsAction ? workOfEffect(effect) : undefined;
   }
 
   #run(effect: Effect): void {
@@ -244,7 +251,7 @@ export class EffectRunner {
     // It is not to count as done if it is called off before the host lets it begin, so it then never settles.
     const queue = this.#actions;
     const isCalledOff = () => this.#stopped || this.#windingDown || queue !== this.#actions;
-    return this.#port.enter(actionAsWork(action), () =>
+    return this.#port.enter(workOfEffect(action), () =>
       isCalledOff() ? new Promise(() => {}) : detached(perform),
     );
   }

@@ -10,8 +10,7 @@ import {
   type Store,
   type Visit,
 } from '#store';
-import { affectedPaths } from '../deploy/compare.js';
-import type { Structure } from '../tree/structure.js';
+import { affectedPaths, structureIn } from '../deploy/compare.js';
 import type { ActorType } from './actor-type.js';
 import type { Cell } from './cell.js';
 import { entryFor } from './entries.js';
@@ -83,8 +82,8 @@ export class Visits {
     const versions = visit.earlier.map(({ version }) => version);
     const rolledBack = Math.max(...versions) > settings.version;
     const migrates = settings.migrate !== undefined && Math.min(...versions) < settings.version;
-    const affected = visit.earlier.flatMap(({ structure }) =>
-      affectedPaths(JSON.parse(structure) as Structure, definition.structure),
+    const affected = visit.earlier.flatMap((it) =>
+      affectedPaths(structureIn(it), definition.structure),
     );
     const changes = migrates || affected.length > 0;
     const hosted = this.#hosted(visit.shards);

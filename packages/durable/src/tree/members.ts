@@ -1,6 +1,6 @@
 import type { AnyEventObject, EventObject } from 'xstate';
 import type { Report } from '../effects/effect.js';
-import { act, log } from './actions.js';
+import { acknowledge, act, log } from './actions.js';
 import { callStandIn } from './calls.js';
 import type { Source } from './chart.js';
 import { CommittedTree } from './committed-tree.js';
@@ -77,7 +77,11 @@ function ended(tree: Interior, member: Member): void {
   if (!tree.invocations.delete(member)) return;
   tree.record({ kind: 'stop', n: member.n });
   const undelivered = tree.backlog.deliveries.filter(({ to }) => to === member.n);
-  if (undelivered.length > 0) tree.backlog = tree.backlog.without(undelivered.map(({ n }) => n));
+  if (undelivered.length > 0)
+    acknowledge(
+      tree,
+      undelivered.map(({ n }) => n),
+    );
 }
 
 /** Takes an actor into the tree, and closes every way out of it. */

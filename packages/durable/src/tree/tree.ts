@@ -23,7 +23,15 @@ import { saveTree } from './save.js';
 import { readData } from './snapshots.js';
 import { become, unpersist } from './stand-ins.js';
 import { fireFirstTimer } from './timers.js';
-import { failChild, isUnfinished, recover, retry, skipEffect, skipTimer } from './unfinished.js';
+import {
+  failChild,
+  isOpenEnded,
+  isUnfinished,
+  recover,
+  retry,
+  skipEffect,
+  skipTimer,
+} from './unfinished.js';
 
 /** One durable actor with all its children: real XState actors, with every way out recorded. */
 export class Tree {
@@ -118,9 +126,8 @@ export class Tree {
     return isUnfinished(this.#tree, n);
   }
 
-  /** Callbacks and observables may run for as long as their state lasts. */
   isOpenEnded(n: number): boolean {
-    return this.#tree.running(n)?.source.kind === 'process';
+    return isOpenEnded(this.#tree, n);
   }
 
   /** Undefined for anything but an open call. */

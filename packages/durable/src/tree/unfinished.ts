@@ -16,6 +16,10 @@ const actionNumbered = ({ backlog }: Interior, n: number) =>
 export const isUnfinished = (tree: Interior, n: number) =>
   (tree.running(n) ?? actionNumbered(tree, n)) !== undefined;
 
+/** Callbacks and observables may run for as long as their state lasts. */
+export const isOpenEnded = (tree: Interior, n: number) =>
+  tree.running(n)?.source.kind === 'process';
+
 export function recover(tree: Interior, except?: (n: number) => boolean): void {
   // In the order in which they began, as far as their numbers tell it.
   const unfinished = [...tree.invocations, ...tree.backlog.actions, ...tree.backlog.deliveries];
@@ -36,9 +40,11 @@ export function recover(tree: Interior, except?: (n: number) => boolean): void {
 export function retry(tree: Interior, { n, failures, answered, except }: Retry): void {
   const effect = tree.running(n) ?? actionNumbered(tree, n);
   if (!effect) return;
-  const isOpenEnded = (member: number) => tree.running(member)?.source.kind === 'process';
   const deliveries = tree.backlog.deliveries.filter(({ to }) => to !== n).map((it) => it.n);
-  recover(tree, (it) => it === n || !(isOpenEnded(it) || deliveries.includes(it)) || except(it));
+  recover(
+    tree,
+    (it) => it === n || !(isOpenEnded(tree, it) || deliveries.includes(it)) || except(it),
+  );
   if ('actor' in effect && effect.call) return callAgain(tree, effect, answered);
   // An action's first attempts are counted only in memory, so the failures may outnumber its attempts.
   effect.attempt = Math.max(effect.attempt!, failures) + 1;
