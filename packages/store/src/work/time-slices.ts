@@ -57,9 +57,12 @@ export class TimeSlices {
       ? [this.#lengthy, this.#waiting]
       : [this.#waiting, this.#lengthy];
     while (first.length + second.length > 0 && !this.#isSpent()) {
-      (first.shift() ?? second.shift())!();
-      // The work runs in the promise callback that is queued before this one.
+      const queue = first.length > 0 ? first : second;
+      queue[0]!();
+      // The work runs in the promise callback that is queued before this one. It keeps its place
+      // until then, or newer work would find nothing waiting, and go first.
       await Promise.resolve();
+      queue.shift();
     }
   }
 }
