@@ -21,6 +21,10 @@ export interface EdgeLimits {
   maxBacklogEnvelopes: number;
   /** Their bytes. Default 1 GiB. */
   maxBacklogBytes: number;
+  /** One sender's unacked envelopes in all mailboxes together. Default 20,000,000. */
+  maxSenderEnvelopes: number;
+  /** Their bytes. Default 16 GiB. */
+  maxSenderBytes: number;
   /** Unanswered calls passed straight to one link. More are stored. Default 4,096. */
   maxDirectCalls: number;
   /** The longest wait of a pull. Default 60,000. */
@@ -50,6 +54,8 @@ export const limitsOption = v.optional(
     maxStreamsPerMailbox: count(1000, 2 ** 30),
     maxBacklogEnvelopes: count(1_000_000, Number.MAX_SAFE_INTEGER),
     maxBacklogBytes: count(2 ** 30, Number.MAX_SAFE_INTEGER),
+    maxSenderEnvelopes: count(20_000_000, Number.MAX_SAFE_INTEGER),
+    maxSenderBytes: count(2 ** 34, Number.MAX_SAFE_INTEGER),
     maxDirectCalls: v.optional(countOption(0), 4096),
     maxPullWaitMs: v.optional(durationOption, 60_000),
     helloTimeoutMs: v.optional(durationOption, 5000),

@@ -5,6 +5,7 @@ import { authenticate, type Call, type Caller } from './auth/authenticate.js';
 import type { EdgeContext } from './context.js';
 import { addressProblem, admit, inspect } from './mail/admit.js';
 import { nextPage, storeAll, toCursor } from './mail/storage.js';
+import { inVersion, offersVersions } from './mail/versions.js';
 import { isRefusal, storeRefusal } from './refusals.js';
 import { StreamCount } from './stream-count.js';
 
@@ -30,12 +31,15 @@ export class MailboxService {
   }
 
   async send(bytes: Uint8Array, call: Call): Promise<{ status: Status }> {
-    const { settings, switchboard } = this.context;
+    const { settings, switchboard, mailboxes } = this.context;
     const label = inspect(settings, bytes);
     if (isRefusal(label)) return { status: this.#statusOf(label) };
-    const envelope = admit(settings, await this.#authenticate(call, label.sender), label);
+    const caller = await this.#authenticate(call, label.sender, label.addressedTo);
+    const envelope = admit(settings, caller, label);
     if (isRefusal(envelope)) return { status: this.#statusOf(envelope, label.sender) };
     if (switchboard.passReply(envelope)) return { status: ok };
+    // First, since the envelope may bring mail back. After a failure, the sender's next one does it.
+    await mailboxes.noteVersion(label.sender, label.appVersion).catch(() => {});
     const [refusal] = await storeAll(this.context, [envelope]);
     return { status: this.#statusOf(refusal, label.sender) };
   }
@@ -70,9 +74,12 @@ export class MailboxService {
         },
         wait.signal,
       );
-      return envelopes.length > 0
-        ? { status: ok, envelopes, nextCursor: BigInt(nextCursor) }
-        : empty();
+      if (envelopes.length === 0) return empty();
+      const version = envelopes.some(offersVersions)
+        ? await mailboxes.versionOf(mailbox)
+        : undefined;
+      const readable = envelopes.map((bytes) => inVersion(bytes, version));
+      return { status: ok, envelopes: readable, nextCursor: BigInt(nextCursor) };
     } catch (error) {
       return empty(storeRefusal(error));
     } finally {
@@ -107,8 +114,8 @@ export class MailboxService {
     throw new StatusError('INVALID_ARGUMENT', `The mailbox_id ${quote(address)} ${problem}.`);
   }
 
-  async #authenticate(call: Call, mailbox: string): Promise<Caller> {
-    const caller = await authenticate(this.context.settings, call, mailbox);
+  async #authenticate(call: Call, mailbox: string, recipient?: string): Promise<Caller> {
+    const caller = await authenticate(this.context.settings, call, { mailbox, recipient });
     if (!isRefusal(caller)) return caller;
     this.context.monitor.refused(caller, mailbox);
     const { code, message } = caller;

@@ -5,6 +5,7 @@ import {
   hostOf,
   isLoopback,
   loggerOption,
+  mailboxOption,
   messageOf,
   methodsOption,
   pemOption,
@@ -37,6 +38,8 @@ export interface EdgeOptions {
   auth?: Auth | undefined;
   /** Required beyond loopback. `false` says that a proxy or a private network protects the traffic. */
   tls?: EdgeTls | false | undefined;
+  /** Mail that `<client>` sends to `<server>:<client>`, as wavelength's does, goes to these mailboxes. */
+  servers?: readonly string[] | undefined;
   /** The application versions to accept. Default: any but zero. */
   appVersions?: readonly number[] | undefined;
   /** Offered in the link's handshake, besides `direct` and `presence`. */
@@ -77,6 +80,7 @@ const edgeOptions = v.strictObject({
   listen: v.optional(listenOption, '127.0.0.1:7400'),
   auth: v.optional(functionOption<Auth>()),
   tls: v.optional(tlsOption),
+  servers: v.optional(v.array(mailboxOption, 'must be a list of mailboxes'), []),
   appVersions: v.optional(v.pipe(v.array(countOption()), v.nonEmpty('must not be empty'))),
   capabilities: v.optional(v.array(v.string()), []),
   limits: limitsOption,

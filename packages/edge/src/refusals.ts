@@ -27,15 +27,20 @@ export function versionRefusal(
   { appVersions }: EdgeSettings,
   versions: { protocolVersion: number; appVersion: number },
 ): Refusal | undefined {
+  const refuse = (code: string, message: string) => ({
+    ...permanent(code, message),
+    supportedProtocolVersions: [protocolVersion],
+    supportedAppVersions: appVersions,
+  });
   if (versions.protocolVersion !== protocolVersion) {
-    return permanent(
+    return refuse(
       'MAILBOX_VERSION_UNSUPPORTED',
       `The edge speaks protocol version ${protocolVersion}, not ${versions.protocolVersion}.`,
     );
   }
   const { appVersion } = versions;
   if (appVersions ? appVersions.includes(appVersion) : appVersion !== 0) return undefined;
-  return permanent(
+  return refuse(
     'ARK_VERSION_UNSUPPORTED',
     `The edge takes application version ${appVersions?.join(' or ') ?? '1 or later'}, not ${appVersion}.`,
   );

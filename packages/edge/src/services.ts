@@ -37,7 +37,11 @@ export async function startServices(
   const database = openDatabase(settings.database, { logger });
   const sql = new Sql(database, settings.schema);
   const onMoved = (address: string) => switchboard.lineAt(address)?.end(moved);
-  const mailboxes = new MailboxStore(sql, { clock, logger, limits, onMoved, onAvailable });
+  const onConnected = () => {
+    for (const line of switchboard.lines) line.repeatAck();
+  };
+  const hooks = { onMoved, onConnected, onAvailable };
+  const mailboxes = new MailboxStore(sql, { clock, logger, limits, ...hooks });
   const monitor = new Monitor(settings);
   const switchboard: Switchboard = new Switchboard(settings, mailboxes, monitor, signal);
   try {

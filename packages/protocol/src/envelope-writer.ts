@@ -1,11 +1,16 @@
 import { BinaryWriter, WireType } from '@bufbuild/protobuf/wire';
+import { appVersionsField, timeLeftField } from './envelope-extras.js';
 import type { Envelope, RpcMeta } from './gen/mailbox/v1/mailbox_pb.js';
 
 type Fields<Message> = {
   [Name in Exclude<keyof Message, `$${string}`>]?: Message[Name] | undefined;
 };
 
-export type EnvelopeFields = Omit<Fields<Envelope>, 'rpc'> & { rpc?: Fields<RpcMeta> | undefined };
+export type EnvelopeFields = Omit<Fields<Envelope>, 'rpc'> & {
+  rpc?: Fields<RpcMeta> | undefined;
+  timeLeftMs?: number | undefined;
+  appVersions?: readonly number[] | undefined;
+};
 
 // `toBinary` grows a new buffer several times for each message, which was the largest cost of a call.
 const writer = new BinaryWriter();
@@ -21,7 +26,7 @@ function whole(field: number, value: number | bigint | undefined): void {
 }
 
 function write(fields: EnvelopeFields): void {
-  const { headers, body, rpc } = fields;
+  const { headers, body, rpc, timeLeftMs, appVersions } = fields;
   whole(1, fields.protocolVersion);
   text(2, fields.msgId);
   text(3, fields.idempotencyKey);
@@ -55,6 +60,13 @@ function write(fields: EnvelopeFields): void {
   }
   whole(12, fields.eventSeq);
   whole(13, fields.arkProtocolVersion);
+  if (timeLeftMs !== undefined)
+    writer.tag(timeLeftField, WireType.Varint).uint64(Math.max(0, timeLeftMs));
+  if (appVersions) {
+    nested(appVersionsField);
+    for (const version of appVersions) writer.uint32(version);
+    writer.join();
+  }
 }
 
 /** Sets fields without decoding: protobuf merges messages that are joined end to end. */

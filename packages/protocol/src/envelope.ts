@@ -22,11 +22,18 @@ export const heartbeat = { service: 'clientconn.v1.HeartbeatService', method: 'H
 export interface Stamp {
   mailbox: string;
   appVersion: number;
+  acceptAppVersions?: readonly number[];
 }
+
+/** What an envelope lists as the versions of its sender. Undefined if it speaks only one. */
+export const spokenVersions = ({ appVersion, acceptAppVersions }: Stamp) =>
+  acceptAppVersions?.length ? [appVersion, ...acceptAppVersions] : undefined;
 
 /** An envelope that has been encoded, once, for sending. */
 export interface Outgoing {
   recipient: string;
+  /** Set where it may be another mailbox than this process's own, since several can share a schema. */
+  sender?: string | undefined;
   bytes: Uint8Array;
 }
 
@@ -58,6 +65,8 @@ interface Message {
   headers?: Record<string, string> | undefined;
   now: number;
   expiresAtMs?: number | undefined;
+  /** Default: a request's correlation id, or an event's id. */
+  messageId?: string | undefined;
 }
 
 function build(
@@ -74,7 +83,8 @@ function build(
   const bytes = encodeEnvelope({
     protocolVersion,
     arkProtocolVersion: stamp.appVersion,
-    msgId: rpc.correlationId ?? id,
+    appVersions: spokenVersions(stamp),
+    msgId: message.messageId ?? rpc.correlationId ?? id,
     idempotencyKey: id,
     sender: stamp.mailbox,
     recipient: message.to,
@@ -106,7 +116,7 @@ export const isRequest = ({ rpc }: Envelope) => rpc?.kind === Kind.REQUEST;
 
 export const routeOf = ({ rpc }: Envelope) => routeName(rpc?.service ?? '', rpc?.method ?? '');
 
-/** What tells a duplicate from a new message. An envelope without ids is known by its sequence. */
+/** What tells a duplicate from a new message of the same sender and method. An envelope without ids is known by its sequence. */
 export const identityOf = (envelope: Envelope): string =>
   envelope.idempotencyKey || envelope.msgId || `seq:${envelope.eventSeq}`;
 

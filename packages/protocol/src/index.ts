@@ -4,6 +4,7 @@ export * from './churning-map.js';
 export * from './clock.js';
 export * from './deferred.js';
 export * from './envelope.js';
+export * from './envelope-extras.js';
 export * from './envelope-lists.js';
 export * from './envelope-writer.js';
 export * from './errors.js';

@@ -60,3 +60,18 @@ export function mailboxOf(address: string): string {
   const mark = address.indexOf('#');
   return mark < 0 ? address : address.slice(0, mark);
 }
+
+/**
+ * A wavelength client writes to `<server>:<client>`, and its server answers as plain `<server>`.
+ * This gives that plain name, or the address itself if it does not end in this client's name.
+ */
+export function serverOf(address: string, client: string): string {
+  const length = address.length - client.length - 1;
+  return length > 0 && address.endsWith(client) && address[length] === ':'
+    ? address.slice(0, length)
+    : address;
+}
+
+/** Whether mail from `sender` comes from the one whom `client` knows as `address`. */
+export const speaksFor = (sender: string, address: string, client: string) =>
+  sender === address || sender === serverOf(address, client);

@@ -4,9 +4,12 @@ export interface Refusal {
   message: string;
   /** Trying the same thing again cannot succeed. */
   permanent: boolean;
+  /** With a refusal of a version: those that the edge takes. */
+  supportedProtocolVersions?: number[] | undefined;
+  supportedAppVersions?: number[] | undefined;
 }
 
-/** In `mailbox.v1`, these close the connection for good. */
+/** These close the connection for good, if it is our own version that is refused. */
 export const versionRefusals: readonly string[] = [
   'MAILBOX_VERSION_UNSUPPORTED',
   'ARK_VERSION_UNSUPPORTED',

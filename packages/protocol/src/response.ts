@@ -1,5 +1,5 @@
 import { create, fromBinary, toBinary, type DescMessage, type Message } from '@bufbuild/protobuf';
-import { base64Decode, base64Encode } from '@bufbuild/protobuf/wire';
+import { base64Decode, base64Encode, WireType } from '@bufbuild/protobuf/wire';
 import { EmptySchema } from '@bufbuild/protobuf/wkt';
 import { packBody, unpackBody } from './body.js';
 import {
@@ -7,13 +7,18 @@ import {
   decodeEnvelope,
   mintIdempotencyKey,
   protocolVersion,
+  spokenVersions,
   type Outgoing,
   type Stamp,
 } from './envelope.js';
 import { encodeEnvelope, extendEnvelope } from './envelope-writer.js';
 import { fieldOf, ServerConnError, StatusError, statusNames } from './errors.js';
 import { StatusSchema } from './gen/google/rpc/status_pb.js';
-import { RpcMeta_Kind as Kind, type Envelope } from './gen/mailbox/v1/mailbox_pb.js';
+import {
+  EnvelopeSchema,
+  RpcMeta_Kind as Kind,
+  type Envelope,
+} from './gen/mailbox/v1/mailbox_pb.js';
 
 export const statusHeader = 'mailboxrpc.grpc_status_b64';
 
@@ -29,15 +34,38 @@ export interface Asker {
   method: string;
   replyTo: string;
   correlationId: string;
+  /** The mailbox that was asked, and the request's version. Requests stored in format 1 have neither. */
+  mailbox?: string;
+  appVersion?: number;
 }
 
-export function askerOf({ rpc, sender }: Envelope): Asker {
+export function askerOf({ rpc, sender, arkProtocolVersion }: Envelope): Asker {
   const { service = '', method = '', replyTo, correlationId = '' } = rpc ?? {};
-  return { service, method, replyTo: replyTo || sender, correlationId };
+  return {
+    service,
+    method,
+    replyTo: replyTo || sender,
+    correlationId,
+    appVersion: arkProtocolVersion,
+  };
 }
 
-export const successAnswer = (output: DescMessage = EmptySchema, message?: unknown): Answer =>
-  checkEnvelopeSize(encodeEnvelope({ body: packBody(output, message) }), 'This response');
+export function successAnswer(output: DescMessage = EmptySchema, message?: unknown): Answer {
+  if (message === undefined && output.typeName !== EmptySchema.typeName) {
+    throw new ServerConnError(
+      'INVALID_MESSAGE',
+      `The response must be a ${output.typeName}, and nothing was returned. Return it, or {} for an empty one.`,
+    );
+  }
+  return checkEnvelopeSize(encodeEnvelope({ body: packBody(output, message) }), 'This response');
+}
+
+const headersTag = (EnvelopeSchema.field.headers.number << 3) | WireType.LengthDelimited;
+
+/** `RESOURCE_EXHAUSTED` is no result. It says "ask again with the same key", and so is never kept. */
+export const asksAgain = (answer: Answer) =>
+  // Only a failure begins with a header, so a success is not decoded.
+  answer[0] === headersTag && statusOf(decodeEnvelope(answer))?.code === 'RESOURCE_EXHAUSTED';
 
 /** Only a `StatusError` is shown to the caller, and doubt stays doubt. */
 export function failureAnswer(error: unknown): Answer {
@@ -71,18 +99,20 @@ function isDoubt(error: unknown): boolean {
   return false;
 }
 
+/** It comes from the mailbox that was asked, and in the version that it was asked in. */
 export function buildResponse(stamp: Stamp, asker: Asker, answer: Answer, now: number): Outgoing {
-  const { service, method, correlationId, replyTo } = asker;
+  const { service, method, correlationId, replyTo, mailbox: sender = stamp.mailbox } = asker;
   const bytes = extendEnvelope(answer, {
     protocolVersion,
-    arkProtocolVersion: stamp.appVersion,
+    arkProtocolVersion: asker.appVersion || stamp.appVersion,
+    appVersions: spokenVersions(stamp),
     msgId: mintIdempotencyKey(),
-    sender: stamp.mailbox,
+    sender,
     recipient: replyTo,
     createdAtUnixMs: BigInt(Math.floor(now)),
     rpc: { kind: Kind.RESPONSE, service, method, correlationId },
   });
-  return { recipient: replyTo, bytes };
+  return { sender, recipient: replyTo, bytes };
 }
 
 /** What to send in place of a response that is too large for the edge, so that its caller hears why. */

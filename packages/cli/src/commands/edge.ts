@@ -17,6 +17,7 @@ interface Flags extends DatabaseFlags {
   tlsCert?: string;
   tlsKey?: string;
   tlsCa?: string;
+  server?: string[];
   limit?: Record<string, number>;
   metrics?: string;
   exposeMetrics?: true;
@@ -59,6 +60,7 @@ async function runEdge(flags: Flags) {
     listen: flags.listen,
     auth: await authOf(flags),
     tls: tlsOf(flags),
+    servers: flags.server,
     limits: flags.limit,
     metrics: flags.metrics,
     exposeMetrics: flags.exposeMetrics,
@@ -95,6 +97,11 @@ export const edgeCommand = () =>
         'tlsKey',
         'tlsCa',
       ]),
+    )
+    .option(
+      '--server <mailbox>',
+      'it gets what a client sends to <mailbox>:<client>; may be repeated',
+      (name, names: string[] | undefined) => [...(names ?? []), name],
     )
     .option('--limit <name=value>', 'change a limit; may be repeated', addLimit)
     .option('--metrics <host:port>', 'serve Prometheus metrics there, at /metrics')

@@ -4,10 +4,17 @@ import type { PeerCertificate } from 'node:tls';
 export interface Credentials {
   /** The mailbox that it claims to be. Nothing has checked this yet. */
   mailbox: string;
+  /** For a `Send` of `mailbox.v1`: the envelope's recipient, as it was written. Otherwise undefined. */
+  recipient: string | undefined;
   /** From the link's Hello, or from `authorization: Bearer` metadata. */
   token: string | undefined;
   /** Its certificate, which `tls.ca` has signed. */
   certificate: PeerCertificate | undefined;
+  /**
+   * Its certificate, where there is no `tls.ca`. The caller holds its private key, but nobody vouches
+   * for what it says: trust only its key or its fingerprint.
+   */
+  unverifiedCertificate: PeerCertificate | undefined;
   /** The call's gRPC metadata, by lower-case name. */
   headers: Record<string, string>;
   /** The time on the edge's clock. */
@@ -28,7 +35,7 @@ export interface Grant {
 }
 
 /**
- * Says who a caller is. To refuse it for good, return nothing, or throw a `StatusError` of
+ * Says who a caller is. To refuse it, return nothing, or throw a `StatusError` of
  * `UNAUTHENTICATED` or `PERMISSION_DENIED`. After any other error the caller tries again.
  */
 export type Auth = (credentials: Credentials) => Grant | undefined | Promise<Grant | undefined>;

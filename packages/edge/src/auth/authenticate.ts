@@ -6,7 +6,8 @@ import { permanent, temporary } from '../refusals.js';
 import type { Credentials, Grant } from './auth.js';
 
 /** What the transport knows of a call. */
-export type Call = Pick<Credentials, 'headers'> & Partial<Pick<Credentials, 'certificate'>>;
+export type Call = Pick<Credentials, 'headers'> &
+  Partial<Pick<Credentials, 'certificate' | 'unverifiedCertificate'>>;
 
 /** A caller that has been let in. */
 export interface Caller {
@@ -51,15 +52,17 @@ const bearerOf = ({ headers }: Call) => /^bearer +(\S+)$/i.exec(headers.authoriz
 export async function authenticate(
   { auth, clock, logger, limits }: EdgeSettings,
   call: Call,
-  mailbox: string,
-  token = bearerOf(call),
+  claim: Pick<Credentials, 'mailbox'> & Partial<Pick<Credentials, 'token' | 'recipient'>>,
 ): Promise<Caller | Refusal> {
+  const { mailbox, recipient } = claim;
   if (!auth) return callerOf({ mailbox });
+  const token = claim.token || bearerOf(call);
   let timer: unknown;
   try {
-    const { headers, certificate } = call;
+    const { headers, certificate, unverifiedCertificate } = call;
+    const shown = { token, headers, certificate, unverifiedCertificate };
     const answer = await Promise.race([
-      auth({ mailbox, token, headers, certificate, nowMs: clock.now() }),
+      auth({ mailbox, recipient, ...shown, nowMs: clock.now() }),
       new Promise<never>((_, reject) => {
         const late = () => reject(new Error(`No answer within ${limits.helloTimeoutMs} ms.`));
         timer = clock.setTimeout(late, limits.helloTimeoutMs);

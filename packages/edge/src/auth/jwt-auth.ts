@@ -1,4 +1,5 @@
-import { isLoopback, mailboxOption, parseOptions, StatusError, systemClock } from '#protocol';
+import { countOption, isLoopback, mailboxOption, parseOptions } from '#protocol';
+import { StatusError, systemClock } from '#protocol';
 import * as errors from 'jose/errors';
 import { createRemoteJWKSet } from 'jose/jwks/remote';
 import { SignJWT } from 'jose/jwt/sign';
@@ -7,9 +8,13 @@ import * as v from 'valibot';
 import type { Auth } from './auth.js';
 
 /** A secret that you share with whoever signs the tokens, or the keys of an identity provider. */
-export type JwtAuthOptions =
+export type JwtAuthOptions = (
   | { secret: string | Uint8Array; issuer?: string | undefined; audience?: string | undefined }
-  | { jwksUrl: string | URL; issuer: string; audience: string };
+  | { jwksUrl: string | URL; issuer: string; audience: string }
+) & {
+  /** How long before its `nbf` and after its `exp` a token is accepted. Default 30,000. */
+  clockToleranceMs?: number | undefined;
+};
 
 /** The options of `signToken`. */
 export interface TokenOptions {
@@ -49,10 +54,12 @@ const jwksUrlOption = v.pipe(
 const claim = v.pipe(v.string(), v.nonEmpty('must not be empty'));
 const optionalClaims = { issuer: v.optional(claim), audience: v.optional(claim) };
 
+const clockToleranceMs = v.optional(countOption(0), 30_000);
+
 const jwtAuthOptions = v.lazy((options) =>
   'jwksUrl' in Object(options)
-    ? v.strictObject({ jwksUrl: jwksUrlOption, issuer: claim, audience: claim })
-    : v.strictObject({ secret: secretOption, ...optionalClaims }),
+    ? v.strictObject({ jwksUrl: jwksUrlOption, issuer: claim, audience: claim, clockToleranceMs })
+    : v.strictObject({ secret: secretOption, ...optionalClaims, clockToleranceMs }),
 );
 
 const mailboxClaims = v.object({
@@ -77,7 +84,7 @@ const refuse = (reason: string) => new StatusError('UNAUTHENTICATED', reason);
 /** Accepts JWTs. `sub` is the mailbox, `exp` is required, and `send_to` may list its recipients. */
 export function jwtAuth(options: JwtAuthOptions): Auth {
   const settings = parseOptions('jwtAuth', jwtAuthOptions, options);
-  const { issuer, audience } = settings;
+  const { issuer, audience, clockToleranceMs: toleranceMs } = settings;
   // The short cool-down lets a key that was just rotated in be found.
   const getKey: JWTVerifyGetKey =
     'secret' in settings
@@ -90,6 +97,7 @@ export function jwtAuth(options: JwtAuthOptions): Auth {
     const checks = { issuer, audience, algorithms, requiredClaims: ['exp'] };
     const { payload } = await jwtVerify(token, getKey, {
       ...checks,
+      clockTolerance: toleranceMs / 1000,
       currentDate: new Date(nowMs),
     }).catch((error: Error) => {
       if (error instanceof errors.JWTExpired)
@@ -104,7 +112,10 @@ export function jwtAuth(options: JwtAuthOptions): Auth {
     if (!v.is(mailboxClaims, payload)) {
       throw refuse('The token\'s "sub" must be a mailbox, and its "send_to" a list of mailboxes.');
     }
-    return { mailbox: payload.sub, sendTo: payload.send_to, expiresAtMs: payload.exp * 1000 };
+    // A link is asked for a new token on time. One that is shown late lasts for the tolerance.
+    const dueAtMs = payload.exp * 1000;
+    const expiresAtMs = nowMs < dueAtMs ? dueAtMs : dueAtMs + toleranceMs;
+    return { mailbox: payload.sub, sendTo: payload.send_to, expiresAtMs };
   };
 }
 

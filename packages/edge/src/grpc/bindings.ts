@@ -7,20 +7,28 @@ import {
   messageOf,
   StatusError,
 } from '#protocol';
-import type { AckUpToRequest, Logger, PullRequest } from '#protocol';
+import type { AckUpToRequest, PullRequest } from '#protocol';
 import { status } from '@grpc/grpc-js';
 import type { sendUnaryData, Server, ServerDuplexStream, ServerUnaryCall } from '@grpc/grpc-js';
 import type { Call } from '../auth/authenticate.js';
 import type { OutgoingFrame } from '../link/duplex.js';
+import type { EdgeSettings } from '../options.js';
 import type { Services } from '../services.js';
+import { certificateOf } from './client-certificates.js';
 import { decodeClientFrame, envelopeOfSend } from './codecs.js';
 
 type LinkCall = ServerDuplexStream<Buffer, { frame: OutgoingFrame }>;
 
 /** Lazy, because an edge without `auth` reads neither, and a certificate is slow to copy. */
-const callOf = (call: ServerUnaryCall<unknown, unknown> | LinkCall): Call => ({
+const callOf = (
+  call: ServerUnaryCall<unknown, unknown> | LinkCall,
+  { tls }: EdgeSettings,
+): Call => ({
   get certificate() {
-    return call.getAuthContext().sslPeerCertificate;
+    return tls && tls.ca ? call.getAuthContext().sslPeerCertificate : undefined;
+  },
+  get unverifiedCertificate() {
+    return tls && !tls.ca ? certificateOf(call) : undefined;
   },
   get headers() {
     const asText = ([name, value]: [string, string | Buffer]) => [name, value.toString('base64')];
@@ -28,7 +36,8 @@ const callOf = (call: ServerUnaryCall<unknown, unknown> | LinkCall): Call => ({
   },
 });
 
-export function bindMailbox(server: Server, { mailbox }: Services, logger: Logger): void {
+export function bindMailbox(server: Server, { mailbox }: Services, settings: EdgeSettings): void {
+  const { logger } = settings;
   const unary =
     <Request>(run: (call: ServerUnaryCall<Request, unknown>) => Promise<unknown>) =>
     (call: ServerUnaryCall<Request, unknown>, respond: sendUnaryData<unknown>) => {
@@ -51,18 +60,20 @@ export function bindMailbox(server: Server, { mailbox }: Services, logger: Logge
       ackUpTo: grpcMethod(ackUpTo),
     },
     {
-      send: unary<Uint8Array>((call) => mailbox.send(call.request, callOf(call))),
+      send: unary<Uint8Array>((call) => mailbox.send(call.request, callOf(call, settings))),
       pull: unary<PullRequest>((call) => {
         const wait = new AbortController();
         call.once('cancelled', () => wait.abort('cancelled'));
-        return mailbox.pull(call.request, callOf(call), wait);
+        return mailbox.pull(call.request, callOf(call, settings), wait);
       }),
-      ackUpTo: unary<AckUpToRequest>((call) => mailbox.ackUpTo(call.request, callOf(call))),
+      ackUpTo: unary<AckUpToRequest>((call) =>
+        mailbox.ackUpTo(call.request, callOf(call, settings)),
+      ),
     },
   );
 }
 
-export function bindLink(server: Server, services: Services): void {
+export function bindLink(server: Server, services: Services, settings: EdgeSettings): void {
   const open = (call: LinkCall) => {
     const listener = services.link.open(
       {
@@ -70,7 +81,7 @@ export function bindLink(server: Server, services: Services): void {
         setReading: (reading) => (reading ? call.resume() : call.pause()),
         end: () => call.destroyed || call.end(),
       },
-      callOf(call),
+      callOf(call, settings),
     );
     call.on('data', (frame: Buffer) => listener.frame(decodeClientFrame(frame)));
     call.once('end', () => listener.end());

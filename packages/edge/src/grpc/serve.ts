@@ -1,10 +1,11 @@
 import { promisify } from 'node:util';
 import { hostOf, messageOf, quote, ServerConnError, systemClock, waitAtMost } from '#protocol';
-import { Server, ServerCredentials } from '@grpc/grpc-js';
+import { Server } from '@grpc/grpc-js';
 import type { MetricsServer } from '../metrics/serve-metrics.js';
 import type { EdgeSettings } from '../options.js';
 import { startServices, type Services } from '../services.js';
 import { bindLink, bindMailbox } from './bindings.js';
+import { credentialsFor } from './client-certificates.js';
 import { bindStandardServices } from './standard-services.js';
 
 export interface Serving extends Pick<Services, 'presence'> {
@@ -15,14 +16,9 @@ export interface Serving extends Pick<Services, 'presence'> {
 
 const goodbyeTimeoutMs = 1000;
 
-async function bind(server: Server, { listen, tls }: EdgeSettings): Promise<string> {
-  const credentials = tls
-    ? ServerCredentials.createSsl(
-        tls.ca ?? null,
-        [{ cert_chain: tls.cert, private_key: tls.key }],
-        tls.ca !== undefined,
-      )
-    : ServerCredentials.createInsecure();
+async function bind(server: Server, settings: EdgeSettings): Promise<string> {
+  const { listen } = settings;
+  const credentials = credentialsFor(settings);
   try {
     // Without the scheme, a host named "unix" would be taken for one.
     const port = await promisify(server.bindAsync.bind(server))(`dns:${listen}`, credentials);
@@ -73,8 +69,8 @@ export async function serve(settings: EdgeSettings): Promise<Serving> {
       metrics?.stop(),
     ]);
   };
-  bindMailbox(server, services, settings.logger);
-  bindLink(server, services);
+  bindMailbox(server, services, settings);
+  bindLink(server, services, settings);
   try {
     if (settings.metrics !== undefined) {
       const { serveMetrics } = await import('../metrics/serve-metrics.js');

@@ -52,15 +52,16 @@ export class Batches {
     private readonly line: Line,
   ) {}
 
-  async take({ envelopes, resume }: link.Batch): Promise<BatchResult> {
+  async take({ envelopes, resume, sentAtUnixMs }: link.Batch): Promise<BatchResult> {
     const { settings, switchboard } = this.context;
     const refusal = sizeRefusal(settings.limits, envelopes);
     if (refusal) return { refusal };
 
     const batch: Waiting = { resume, toStore: [], refused: {}, done: deferred() };
+    const sentAtMs = Number(sentAtUnixMs) || undefined;
     envelopes.forEach((bytes, index) => {
       const label = inspect(settings, bytes);
-      const envelope = isRefusal(label) ? label : admit(settings, this.caller, label);
+      const envelope = isRefusal(label) ? label : admit(settings, this.caller, label, sentAtMs);
       if (isRefusal(envelope)) batch.refused[index] = envelope;
       else if (switchboard.passReply(envelope)) this.#noteAnswer(envelope);
       else if (!switchboard.passCall(envelope)) batch.toStore.push({ index, envelope });
@@ -93,7 +94,7 @@ export class Batches {
   #unblocked({ resume, toStore }: Waiting): Entry[] {
     for (const recipient of resume) this.#blocked.delete(recipient);
     return toStore.filter((entry) => {
-      const { recipient, kind } = entry.envelope;
+      const { addressedTo: recipient, kind } = entry.envelope;
       if (kind === Kind.RESPONSE || !this.#blocked.has(recipient)) return true;
       const message = `An earlier envelope for ${quote(recipient)} was refused. Resume from that one.`;
       entry.refusal = temporary('RECIPIENT_BLOCKED', message);
@@ -107,7 +108,7 @@ export class Batches {
     for (const { index, envelope, refusal } of toStore) {
       if (refusal) {
         refused[index] = refusal;
-        this.#blocked.add(envelope.recipient);
+        this.#blocked.add(envelope.addressedTo);
       } else this.#noteAnswer(envelope);
     }
     done.resolve({ refused });

@@ -1,3 +1,4 @@
+import { extendEnvelope } from '#protocol';
 import type { Labelled } from '../mail/label.js';
 
 const maxBytes = 16 * 1024 * 1024;
@@ -15,10 +16,13 @@ export class DirectCalls {
     return this.#calls.size >= this.maxCalls || this.#bytes >= maxBytes;
   }
 
-  /** Keeps a copy, since the call's own bytes are a view that would keep its whole batch alive. */
-  remember(call: Labelled, expiresAtMs: number): Uint8Array {
+  /**
+   * Returns the bytes to pass on, which say how much time is left. They are a copy, since the call's
+   * own are a view that would keep its whole batch alive.
+   */
+  remember(call: Labelled, expiresAtMs: number, now: number): Uint8Array {
     const key = keyOf(call.replyTo, call.correlationId);
-    const bytes = Buffer.from(call.bytes);
+    const bytes = extendEnvelope(call.bytes, { timeLeftMs: expiresAtMs - now });
     this.#forget(key);
     this.#calls.set(key, { ...call, bytes, expiresAtMs });
     this.#bytes += bytes.length;

@@ -32,6 +32,7 @@ export class Instance implements Line {
   readonly #left = new AbortController();
   #directRoutes = new Set<string>();
   #enabled = false;
+  #ackedTo = 0;
 
   constructor(
     private readonly context: EdgeContext,
@@ -66,6 +67,11 @@ export class Instance implements Line {
     return this.#enabled && this.#directRoutes.has(route);
   }
 
+  /** For a database that may have been restored under a link that stayed open. */
+  repeatAck(): void {
+    if (this.#ackedTo > 0) this.context.mailboxes.ack(this.mailbox, this.#ackedTo).catch(() => {});
+  }
+
   end(refusal: Refusal): void {
     this.carrier.end(refusal);
   }
@@ -81,7 +87,7 @@ export class Instance implements Line {
         case 'credit':
           return this.#pusher.credit(frame.value);
         case 'ack':
-          return await this.context.mailboxes.ack(this.mailbox, toCursor(frame.value.cursor));
+          return await this.#ack(toCursor(frame.value.cursor));
         case 'register':
           return this.#register(frame.value);
         case 'setEnabled':
@@ -97,6 +103,12 @@ export class Instance implements Line {
     } catch (error) {
       return { refusal: storeRefusal(error) };
     }
+  }
+
+  async #ack(cursor: number): Promise<void> {
+    await this.context.mailboxes.ack(this.mailbox, cursor);
+    // A cursor that means "everything" would also free what has come since.
+    this.#ackedTo = cursor < Number.MAX_SAFE_INTEGER ? cursor : 0;
   }
 
   #register({ routes }: link.Register): Result | void {

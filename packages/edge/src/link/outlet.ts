@@ -1,5 +1,6 @@
 import { deferred, type Deferred } from '#protocol';
 import type { EdgeLimits } from '../limits.js';
+import { inVersion } from '../mail/versions.js';
 import type { Duplex, OutgoingFrame } from './duplex.js';
 
 const congestedAtBytes = 2 * 1024 * 1024;
@@ -11,6 +12,8 @@ const weigh = (envelopes: Uint8Array[]) =>
 
 /** Writes envelopes to one stream, and knows when its reader has fallen behind. */
 export class Outlet {
+  /** The application version of the reader, from its Hello. */
+  appVersion: number | undefined;
   #unflushedBytes = 0;
   #direct: Uint8Array[] = [];
   #directBytes = 0;
@@ -30,12 +33,14 @@ export class Outlet {
     while (this.congested) await (this.#relief ??= deferred()).promise;
   }
 
-  mail(readId: number, envelopes: Uint8Array[]): void {
+  mail(readId: number, page: Uint8Array[]): void {
+    const envelopes = page.map((bytes) => inVersion(bytes, this.appVersion));
     void this.#write({ case: 'mail', value: { readId, envelopes } }, weigh(envelopes));
   }
 
   /** Resolves when they have left this process. */
-  direct(envelopes: Uint8Array[]): Promise<void> {
+  direct(passed: Uint8Array[]): Promise<void> {
+    const envelopes = passed.map((bytes) => inVersion(bytes, this.appVersion));
     return this.#write({ case: 'direct', value: { envelopes } }, weigh(envelopes));
   }
 

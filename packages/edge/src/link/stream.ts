@@ -81,11 +81,12 @@ export class Stream {
     if (!malformed) this.#mailbox = hello.mailbox;
     const caller =
       malformed ??
-      (await authenticate(settings, this.call, hello.mailbox, hello.token || undefined));
+      (await authenticate(settings, this.call, { mailbox: hello.mailbox, token: hello.token }));
     if (this.#state !== 'greeted') return;
     const instance = isRefusal(caller) ? caller : this.#takeAddress(caller, hello.instance);
     if (isRefusal(instance)) return this.end(instance);
     this.#instance = instance;
+    this.outlet.appVersion = hello.appVersion;
     await instance.join();
     if (this.#state !== 'greeted') return;
 

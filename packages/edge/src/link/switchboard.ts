@@ -16,6 +16,7 @@ export interface Line {
   readonly outlet: Outlet;
   readonly calls: DirectCalls;
   takesCalls(route: string): boolean;
+  repeatAck(): void;
   end(refusal: Refusal): void;
 }
 
@@ -33,6 +34,10 @@ export class Switchboard {
 
   lineAt(address: string): Line | undefined {
     return this.#byAddress.get(address);
+  }
+
+  get lines(): Iterable<Line> {
+    return this.#byAddress.values();
   }
 
   add(line: Line): void {
@@ -70,8 +75,8 @@ export class Switchboard {
       const line = group.lines[group.turn]!;
       if (!line.takesCalls(route) || line.calls.full || line.outlet.congested) continue;
       const { clock, limits } = this.settings;
-      const expiresAtMs = call.expiresAtMs || clock.now() + limits.replyTtlMs;
-      line.outlet.pass(line.calls.remember(call, expiresAtMs));
+      const now = clock.now();
+      line.outlet.pass(line.calls.remember(call, call.expiresAtMs || now + limits.replyTtlMs, now));
       this.monitor.passed(call);
       return true;
     }

@@ -5,6 +5,7 @@ import {
   messageOf,
   nameProblem,
   quote,
+  serverOf,
 } from '#protocol';
 import { RpcMeta_Kind as Kind, type Refusal } from '#protocol';
 import type { Caller } from '../auth/authenticate.js';
@@ -42,18 +43,39 @@ export function inspect(settings: EdgeSettings, bytes: Uint8Array): Labelled | R
   return ofReplyTo ? invalid(`'s reply_to ${ofReplyTo}`) : label;
 }
 
-/** Checks that the caller may send it, and sets how long it may wait. */
-export function admit(settings: EdgeSettings, caller: Caller, label: Labelled): Labelled | Refusal {
-  const { sender, recipient, replyTo, kind } = label;
+/** The mailbox in which mail from `sender` to `address` belongs. */
+function deliveryAddress({ servers }: EdgeSettings, address: string, sender: string) {
+  const server = serverOf(address, sender);
+  return servers.includes(server) ? server : address;
+}
+
+/**
+ * Checks that the caller may send it, and sets where it goes and how long it may wait. `sentAtMs` is
+ * the time on the sender's clock, which need not agree with ours: only the time left is taken from it.
+ */
+export function admit(
+  settings: EdgeSettings,
+  caller: Caller,
+  label: Labelled,
+  sentAtMs = label.createdAtMs,
+): Labelled | Refusal {
+  const { sender, addressedTo, replyTo, kind } = label;
+  const recipient = (label.recipient = deliveryAddress(settings, addressedTo, sender));
+  if (label.expiresAtMs && sentAtMs > 0) {
+    const expiresAtMs = settings.clock.now() + label.expiresAtMs - sentAtMs;
+    label.expiresAtMs = Math.min(Math.max(expiresAtMs, 1), Number.MAX_SAFE_INTEGER);
+  }
   if (sender !== caller.mailbox) {
     return forbidden(`${quote(caller.mailbox)} cannot send as ${quote(sender)}.`);
   }
   if (settings.auth && replyTo && mailboxOf(replyTo) !== sender) {
     return forbidden(`${quote(sender)} does not own the reply_to ${quote(replyTo)}.`);
   }
-  const allowed = caller.maySendTo(mailboxOf(recipient));
+  const allowed =
+    caller.maySendTo(mailboxOf(recipient)) ||
+    (recipient !== addressedTo && caller.maySendTo(addressedTo));
   if (!allowed && kind !== Kind.RESPONSE) {
-    return forbidden(`${quote(sender)} may not send to ${quote(recipient)}.`);
+    return forbidden(`${quote(sender)} may not send to ${quote(addressedTo)}.`);
   }
   // No edge knows whether such a response was asked for, or whether a reply address is abandoned.
   if (!allowed || isReplyAddress(recipient)) {

@@ -11,6 +11,7 @@ const envelopes = fc
     msgId: text,
     sender: text,
     recipient: text,
+    createdAtUnixMs: fc.bigInt(-5n, 2n ** 53n - 1n),
     expiresAtUnixMs: fc.bigInt(-5n, 2n ** 53n - 1n),
     headers: fc.dictionary(text, text, { maxKeys: 2 }),
     body: fc.record({ typeUrl: text, value: fc.uint8Array({ maxLength: 4 }) }),
@@ -27,14 +28,16 @@ const envelopes = fc
 // Joined envelopes merge, which is how a response is built.
 const joined = fc.array(envelopes, { minLength: 1, maxLength: 2 }).map((all) => Buffer.concat(all));
 
+const timeOf = (time) => (time > 0n && time < 2n ** 53n ? Number(time) : 0);
+
 function decodedLabel(bytes) {
-  const { sender, recipient, protocolVersion, arkProtocolVersion, expiresAtUnixMs, rpc } =
+  const { sender, recipient, protocolVersion, arkProtocolVersion, rpc, ...times } =
     decodeEnvelope(bytes);
   const { kind = 0, service = '', method = '', correlationId = '', replyTo = '' } = rpc ?? {};
-  const expiresAtMs =
-    expiresAtUnixMs > 0n && expiresAtUnixMs < 2n ** 53n ? Number(expiresAtUnixMs) : 0;
+  const [createdAtMs, expiresAtMs] = [times.createdAtUnixMs, times.expiresAtUnixMs].map(timeOf);
   const label = { bytes, sender, recipient, protocolVersion, appVersion: arkProtocolVersion };
-  return { ...label, expiresAtMs, kind, service, method, correlationId, replyTo };
+  const about = { kind, service, method, correlationId, replyTo };
+  return { ...label, ...about, addressedTo: recipient, createdAtMs, expiresAtMs };
 }
 
 test('a label says what a full decode says', () => {

@@ -3,6 +3,10 @@ import { bytesType, FieldReader, varintType } from './field-reader.js';
 
 /** An envelope's bytes, with the fields by which the edge checks and delivers it. */
 export interface Labelled extends Addressed {
+  /** The recipient as its sender wrote it, which may be `<server>:<client>`. */
+  addressedTo: string;
+  /** By the sender's clock, as `expiresAtMs` is until the envelope has been admitted. */
+  createdAtMs: number;
   protocolVersion: number;
   appVersion: number;
   kind: Kind;
@@ -21,6 +25,8 @@ export function readLabel(bytes: Uint8Array): Labelled {
     bytes,
     sender: '',
     recipient: '',
+    addressedTo: '',
+    createdAtMs: 0,
     expiresAtMs: 0,
     protocolVersion: 0,
     appVersion: 0,
@@ -35,19 +41,20 @@ export function readLabel(bytes: Uint8Array): Labelled {
     if (field === 1) label.protocolVersion = reader.uint32();
     else if (field === 2 || field === 3 || field === 8) reader.checkText();
     else if (field === 4) label.sender = reader.text();
-    else if (field === 5) label.recipient = reader.text();
-    else if (field === 6 || field === 12) reader.expect(varintType);
-    else if (field === 7) label.expiresAtMs = readExpiry(reader);
+    else if (field === 5) label.recipient = label.addressedTo = reader.text();
+    else if (field === 6) label.createdAtMs = readTime(reader);
+    else if (field === 7) label.expiresAtMs = readTime(reader);
     else if (field === 9) checkHeader(reader.message());
     else if (field === 10) checkBody(reader.message());
     else if (field === 11) readRpc(reader.message(), label);
+    else if (field === 12) reader.expect(varintType);
     else if (field === 13) label.appVersion = reader.uint32();
   }
   return label;
 }
 
-/** A negative time, which reads here as a huge one, means never. */
-function readExpiry(reader: FieldReader): number {
+/** A negative time, which reads here as a huge one, counts as none. */
+function readTime(reader: FieldReader): number {
   reader.expect(varintType);
   return Number.isSafeInteger(reader.value) ? reader.value : 0;
 }

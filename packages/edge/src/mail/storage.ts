@@ -1,11 +1,20 @@
 import { quote, type Addressed, type Mailboxes, type Page, type PageLimits } from '#protocol';
-import type { Refusal } from '#protocol';
+import type { Appended, Refusal } from '#protocol';
 import type { EdgeContext } from '../context.js';
-import { describeLimit } from '../limits.js';
+import { describeLimit, type EdgeLimits } from '../limits.js';
 import { storeRefusal, temporary } from '../refusals.js';
 
 /** No sequence comes near the largest safe integer, so a cursor beyond it means the same. */
 export const toCursor = (cursor: bigint) => Math.min(Number(cursor), Number.MAX_SAFE_INTEGER);
+
+function refusalOf(limits: EdgeLimits, { recipient }: Addressed, appended: Appended) {
+  if (appended === 'stored') return undefined;
+  const message =
+    appended === 'backlog full'
+      ? `This sender's backlog at ${quote(recipient)} has reached ${describeLimit(limits, 'maxBacklogEnvelopes')}, or maxBacklogBytes of ${limits.maxBacklogBytes}.`
+      : `What this sender has waiting in all mailboxes has reached ${describeLimit(limits, 'maxSenderEnvelopes')}, or maxSenderBytes of ${limits.maxSenderBytes}.`;
+  return temporary(appended === 'backlog full' ? 'MAILBOX_FULL' : 'SENDER_FULL', message);
+}
 
 /** Resolves with a refusal for each envelope that was not stored. */
 export async function storeAll(
@@ -16,16 +25,11 @@ export async function storeAll(
   }: Pick<EdgeContext, 'mailboxes' | 'monitor' | 'settings'>,
   envelopes: readonly Addressed[],
 ): Promise<(Refusal | undefined)[]> {
-  const full = ({ recipient }: Addressed) =>
-    temporary(
-      'MAILBOX_FULL',
-      `This sender's backlog at ${quote(recipient)} has reached ${describeLimit(limits, 'maxBacklogEnvelopes')}, or maxBacklogBytes of ${limits.maxBacklogBytes}.`,
-    );
   const report = monitor.storing(envelopes);
   let refusals: (Refusal | undefined)[];
   try {
-    const stored = await mailboxes.append(envelopes);
-    refusals = envelopes.map((envelope, index) => (stored[index] ? undefined : full(envelope)));
+    const appended = await mailboxes.append(envelopes);
+    refusals = envelopes.map((envelope, index) => refusalOf(limits, envelope, appended[index]!));
   } catch (error) {
     const refusal = storeRefusal(error);
     refusals = envelopes.map(() => refusal);

@@ -35,7 +35,7 @@ export interface Transport {
   /** Known after the handshake. */
   readonly limits: SendLimits;
   connect(): Promise<void>;
-  /** Resolves with the capabilities that both sides have. */
+  /** Sends the first heartbeat too. Resolves with the capabilities that both sides have. */
   handshake(): Promise<readonly string[]>;
   register(routes: readonly RegisteredRoute[]): Promise<void>;
   setEnabled(enabled: boolean): Promise<void>;
@@ -44,8 +44,11 @@ export interface Transport {
    * of this batch is stored for that recipient. A rejection leaves the whole batch in doubt.
    */
   send(batch: readonly Outgoing[]): Promise<Map<number, Refusal>>;
-  /** Waits for sequences at or above the cursor, and gives each once, rising. It may give none. */
-  pull(address: string, cursor: bigint, signal: AbortSignal): Promise<Incoming[]>;
+  /**
+   * Waits for sequences at or above the cursor, and gives each once, rising. It may give none, and
+   * when polling does so after `waitMs`. Their deadlines are by our own clock.
+   */
+  pull(address: string, cursor: bigint, signal: AbortSignal, waitMs?: number): Promise<Incoming[]>;
   ack(address: string, cursor: bigint): Promise<void>;
   presence(mailboxes: readonly string[]): Promise<Presence[]>;
   /** Rejects whatever is pending. */
@@ -55,6 +58,6 @@ export interface Transport {
 export interface TransportListener {
   /** Envelopes for this process alone, which need no ack. */
   direct(incoming: Incoming[]): void;
-  /** The transport is of no more use, and is to be closed. */
-  lost(error: unknown): void;
+  /** The transport is of no more use, and is to be closed. One that was `usedUp` had been working well. */
+  lost(error: unknown, usedUp?: boolean): void;
 }

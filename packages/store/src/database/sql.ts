@@ -13,7 +13,9 @@ import {
 import type { Tables } from '../schema/tables.js';
 
 /** Names a table or function in the store's schema. */
-export type Qualify = (name: keyof Tables | 'now_ms' | 'abort_commit') => RawBuilder<unknown>;
+export type Qualify = (
+  name: keyof Tables | 'now_ms' | 'abort_commit' | 'reconcile',
+) => RawBuilder<unknown>;
 
 /** A query that runs often: compiled once per schema, and prepared once per connection. */
 export type HotQuery<Row> = (at: Qualify) => RawBuilder<Row>;

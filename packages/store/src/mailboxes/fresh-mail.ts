@@ -1,5 +1,6 @@
 import type { Addressed, Page, PageLimits } from '#protocol';
-import { addToPage, type Position } from './read.js';
+import { addToPage } from './read.js';
+import type { Position } from './reconcile.js';
 
 /** What one commit has stored, so that the readers whom it wakes need not read it back. */
 export class FreshMail {
@@ -24,7 +25,7 @@ export class FreshMail {
       total += bytes.length;
       const count = page.envelopes.length;
       if (count === maxEnvelopes || (count > 0 && total > maxBytes)) break;
-      addToPage(page, bytes, seq);
+      addToPage(page, { seq, bytes, expiresAtMs }, now);
     }
     return page.envelopes.length > 0 ? page : undefined;
   }

@@ -38,7 +38,13 @@ async function setUp() {
     for (const sweep of Array.from(sweeps)) sweep();
     await until(() => sweeps.size === 2);
   }
-  const limits = { maxBacklogEnvelopes: 1e6, maxBacklogBytes: 1e9, replyTtlMs: 1000 };
+  const limits = {
+    maxBacklogEnvelopes: 1e6,
+    maxBacklogBytes: 1e9,
+    maxSenderEnvelopes: 1e7,
+    maxSenderBytes: 1e10,
+    replyTtlMs: 1000,
+  };
   const options = { clock, logger, limits, onMoved() {}, onAvailable() {} };
   stores.push(new MailboxStore(sql, options), new MailboxStore(sql, options));
   await Promise.all(stores.map((store) => store.start()));
@@ -61,6 +67,7 @@ async function read(store, address, cursor = 0) {
 test('a database restored from a backup reuses no sequence (fault 6)', async () => {
   const { sql, one, advance, rows } = await setUp();
   await one.append([mail('a', 'backed up')]);
+  await read(one, 'a');
   const [backup] = await rows('mailboxes');
   await one.append([mail('a', 'lost'), mail('a', 'lost too')]);
   const { next } = await read(one, 'a');

@@ -1,5 +1,6 @@
 import { messageOf, ServerConnError, sleep } from '#protocol';
-import type { Addressed, Clock, Logger, Mailboxes, Page, PageLimits, Session } from '#protocol';
+import type { Addressed, Appended, Clock, Logger, Mailboxes } from '#protocol';
+import type { Page, PageLimits, Session } from '#protocol';
 import { isTransient } from '../database/errors.js';
 import type { Sql } from '../database/sql.js';
 import { Batcher } from '../work/batcher.js';
@@ -8,9 +9,12 @@ import { EdgeSession } from './edge-session.js';
 import { commitExchange, type BacklogLimits } from './exchange.js';
 import { expire } from './expire.js';
 import type { FreshMail } from './fresh-mail.js';
+import { FullSenders, type SenderLimits } from './full-senders.js';
 import { Notices } from './notices.js';
+import { Pollers } from './pollers.js';
 import { PresenceTable } from './presence.js';
-import { findMail, readPages, type Position } from './read.js';
+import { findMail, readPages } from './read.js';
+import type { Position } from './reconcile.js';
 import { Waiters } from './waiters.js';
 
 const sweepEveryMs = 10_000;
@@ -23,9 +27,11 @@ const rowBytes = 512;
 export interface MailboxStoreOptions {
   clock: Clock;
   logger: Logger;
-  limits: BacklogLimits & { replyTtlMs: number };
+  limits: BacklogLimits & SenderLimits & { replyTtlMs: number };
   /** A reply address has linked to another edge. */
   onMoved: (address: string) => void;
+  /** The edge has a new connection, to a database that may have lost its latest acks in a restore. */
+  onConnected?: () => void;
   /** False without a connection, and while the database keeps refusing to store or read mail. */
   onAvailable: (available: boolean) => void;
 }
@@ -44,11 +50,13 @@ export class MailboxStore implements Mailboxes {
   readonly #storing: Stall;
   readonly #reading: Stall;
   readonly #notices: Notices;
+  readonly #fullSenders: FullSenders;
+  readonly #pollers: Pollers;
   readonly #waiters = new Waiters();
   /** Kept only for one turn of the event loop, since another edge may free it. */
   #fresh: FreshMail | undefined;
   readonly #stop = new AbortController();
-  readonly #writes = new Batcher<Write, boolean[]>(commitBytes, (writes) => this.#commit(writes));
+  readonly #writes = new Batcher<Write, Appended[]>(commitBytes, (writes) => this.#commit(writes));
   readonly #reads = new Batcher<Position & PageLimits, Page>(readersAtOnce, (readers) =>
     this.#use(this.#reading, (on) =>
       readPages(this.queries, on, readers, this.options.clock.now()),
@@ -69,6 +77,8 @@ export class MailboxStore implements Mailboxes {
   ) {
     this.#notices = new Notices(queries.schema);
     this.presence = new PresenceTable(queries, this.#notices, () => this.#session.current);
+    this.#fullSenders = new FullSenders(queries, options.clock, options.limits);
+    this.#pollers = new Pollers(queries, options.clock, () => this.#session.current);
     const report = () => options.onAvailable(this.#connected && this.#stalls.cause === undefined);
     this.#stalls = new Stalls(options.clock, options.logger, report);
     this.#storing = this.#stalls.track('The edge cannot store mail');
@@ -78,8 +88,10 @@ export class MailboxStore implements Mailboxes {
       open: () => this.#open(),
       onAvailable: (connected) => {
         this.#connected = connected;
-        if (connected) this.#search();
         report();
+        if (!connected) return;
+        this.#search();
+        options.onConnected?.();
       },
     });
   }
@@ -96,7 +108,7 @@ export class MailboxStore implements Mailboxes {
     await Promise.all([this.#writes.settled(), this.presence.settled()]);
   }
 
-  async append(envelopes: readonly Addressed[]): Promise<boolean[]> {
+  async append(envelopes: readonly Addressed[]): Promise<Appended[]> {
     const weight = envelopes.reduce((sum, { bytes }) => sum + bytes.length + rowBytes, 0);
     return this.#write({ envelopes }, weight);
   }
@@ -114,13 +126,21 @@ export class MailboxStore implements Mailboxes {
     return this.#waiters.add(address, cursor);
   }
 
+  noteVersion(mailbox: string, appVersion: number): Promise<void> {
+    return this.#pollers.note(mailbox, appVersion);
+  }
+
+  versionOf(mailbox: string): Promise<number | undefined> {
+    return this.#pollers.versionOf(mailbox);
+  }
+
   #write(write: Write, weight: number) {
     if (this.#writes.waitingWeight < maxWaitingBytes) return this.#writes.add(write, weight);
     const message = `The edge has reached its limit of ${maxWaitingBytes} bytes waiting to be stored.`;
     throw new ServerConnError('EDGE_BUSY', message);
   }
 
-  async #commit(writes: Write[]): Promise<boolean[][]> {
+  async #commit(writes: Write[]): Promise<Appended[][]> {
     const envelopes = writes.flatMap((write) => write.envelopes);
     const recipients = new Set(envelopes.map(({ recipient }) => recipient));
     const acks = new Map<string, number>();
@@ -129,14 +149,18 @@ export class MailboxStore implements Mailboxes {
     }
     const { clock, limits } = this.options;
     const notice = this.#notices.ofMail(recipients);
-    const { stored, fresh } = await this.#use(this.#storing, (on) =>
-      commitExchange(this.queries, on, { envelopes, acks, now: clock.now(), limits, notice }),
-    );
+    const senders = this.#fullSenders;
+    const { appended, fresh } = await this.#use(this.#storing, async (on) => {
+      if (senders.isStaleFor(envelopes)) await senders.measure(on);
+      const work = { envelopes, acks, now: clock.now(), limits, notice };
+      return commitExchange(this.queries, on, { ...work, fullSenders: senders.names });
+    });
+    envelopes.forEach((envelope, index) => appended[index] === 'stored' && senders.count(envelope));
     this.#fresh = fresh;
     setImmediate(() => (this.#fresh = undefined));
     this.#waiters.wake(recipients);
     let end = 0;
-    return writes.map(({ envelopes: { length } }) => stored.slice(end, (end += length)));
+    return writes.map(({ envelopes: { length } }) => appended.slice(end, (end += length)));
   }
 
   /** Work that has no `stall` is not waited for by any caller, so its failure is only logged. */

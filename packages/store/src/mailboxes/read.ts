@@ -1,26 +1,33 @@
-import type { Page, PageLimits, Queryable } from '#protocol';
+import { extendEnvelope, type Page, type PageLimits, type Queryable } from '#protocol';
 import { sql } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
+import { needsReconciling, positionArrays, reconcile, type Position } from './reconcile.js';
 
-export interface Position {
-  address: string;
-  cursor: number;
+export interface StoredMail {
+  seq: number;
+  bytes: Uint8Array;
+  expiresAtMs: number | null;
 }
 
-const pages: HotQuery<{ reader: number; seq: number; bytes: Uint8Array }> = (at) => sql`
-  select r.n - 1 as reader, page.seq, page.bytes
-  from unnest($1::text[], $2::int8[], $3::int4[], $4::int4[])
-    with ordinality r (address, cursor, max_envelopes, max_bytes, n),
-  lateral (
-    select seq, bytes, sum(octet_length(bytes)) over (order by seq rows unbounded preceding) as total
+/** A reader that must reconcile first gets one row, with no bytes. */
+const pages: HotQuery<{ reader: number } & (StoredMail | { bytes: null })> = (at) => sql`
+  with readers as materialized (
+    select *, ${needsReconciling(at, sql`r`)} as unreconciled
+    from unnest($1::text[], $2::int8[], $3::int4[], $4::int4[])
+      with ordinality r (address, cursor, max_envelopes, max_bytes, n)
+  )
+  select r.n - 1 as reader, page.seq, page.bytes, page.expires_at as "expiresAtMs"
+  from readers r left join lateral (
+    select *, sum(octet_length(bytes)) over (order by seq rows unbounded preceding) as total
     from (
-      select seq, bytes from ${at('mail')}
-      where address = r.address and seq >= r.cursor and coalesce(expires_at > $5::int8, true)
+      select seq, bytes, expires_at from ${at('mail')}
+      where not r.unreconciled and address = r.address and seq >= r.cursor
+        and coalesce(expires_at > $5::int8, true)
       order by seq limit r.max_envelopes
     ) next
-  ) page
-  where page.total <= r.max_bytes or page.total = octet_length(page.bytes)
+  ) page on true
+  where r.unreconciled or page.total <= r.max_bytes or page.total = octet_length(page.bytes)
   order by r.n, page.seq`;
 
 const eventSeqTag = 12 << 3;
@@ -36,16 +43,11 @@ function withSequence(bytes: Uint8Array, seq: number): Uint8Array {
   return out.subarray(0, at);
 }
 
-export function addToPage(page: Page, bytes: Uint8Array, seq: number): void {
-  page.envelopes.push(withSequence(bytes, seq));
+export function addToPage(page: Page, { seq, bytes, expiresAtMs }: StoredMail, now: number): void {
+  const timed = expiresAtMs ? extendEnvelope(bytes, { timeLeftMs: expiresAtMs - now }) : bytes;
+  page.envelopes.push(withSequence(timed, seq));
   page.nextCursor = seq + 1;
 }
-
-// prettier-ignore
-const positionArrays = (positions: readonly Position[]) => [
-  pgArray('text', positions.map(({ address }) => address)),
-  pgArray('int8', positions.map(({ cursor }) => cursor)),
-];
 
 export async function readPages(
   queries: Sql,
@@ -61,16 +63,25 @@ export async function readPages(
     now,
   ];
   const found = readers.map(({ cursor }): Page => ({ envelopes: [], nextCursor: cursor }));
-  for (const { reader, seq, bytes } of await queries.run(pages, values, on))
-    addToPage(found[reader]!, bytes, seq);
+  const places: number[] = [];
+  for (const row of await queries.run(pages, values, on)) {
+    if (row.bytes === null) places.push(row.reader);
+    else addToPage(found[row.reader]!, row, now);
+  }
+  if (places.length === 0) return found;
+  const unreconciled = places.map((place) => readers[place]!);
+  await reconcile(queries, on, unreconciled);
+  const again = await readPages(queries, on, unreconciled, now);
+  places.forEach((place, index) => (found[place] = again[index]!));
   return found;
 }
 
 const withMail: HotQuery<{ address: string }> = (at) => sql`
-  select r.address from unnest($1::text[], $2::int8[]) r (address, cursor),
-  lateral (select from ${at('mail')} where address = r.address and seq >= r.cursor limit 1) found`;
+  select r.address from unnest($1::text[], $2::int8[]) r (address, cursor)
+  where exists (select from ${at('mail')} where address = r.address and seq >= r.cursor offset 0)
+    or ${needsReconciling(at, sql`r`)}`;
 
-/** The addresses that have something at or above their cursor. */
+/** The addresses that may have something for a reader at their cursor. */
 export async function findMail(queries: Sql, on: Queryable, positions: readonly Position[]) {
   const rows = await queries.run(withMail, positionArrays(positions), on);
   return rows.map(({ address }) => address);

@@ -1,5 +1,5 @@
 import { deferred, type Waiter } from '#protocol';
-import type { Position } from './read.js';
+import type { Position } from './reconcile.js';
 
 /** The readers on this edge that wait for mail. */
 export class Waiters {

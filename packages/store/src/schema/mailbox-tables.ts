@@ -1,5 +1,13 @@
 export interface MailboxTables {
-  mailboxes: { address: string; last_seq: number; previous_seq: number; freed_to: number };
+  mailboxes: {
+    address: string;
+    last_seq: number;
+    previous_seq: number;
+    freed_to: number;
+    epoch: number | null;
+    unread_from: number | null;
+  };
+  pollers: { mailbox: string; app_version: number };
   mail: {
     address: string;
     seq: number;

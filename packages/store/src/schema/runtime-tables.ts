@@ -164,6 +164,13 @@ export interface RuntimeTables {
     answer: Uint8Array | null;
     expires_at: number;
   };
+  named_calls: {
+    mailbox: string;
+    correlation_id: string;
+    call_id: string;
+    sealed: string;
+    expires_at: number;
+  };
   claims: { id: string; holder: string; answer: Uint8Array | null; expires_at: number };
   outbox: {
     mailbox: string;

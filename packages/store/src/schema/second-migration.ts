@@ -1,7 +1,7 @@
 import { shardCount } from '../shards.js';
 
 /** Every table of the first migration that this one changes, in the order that a commit locks them. */
-const changedTables = 'members, leases, actors, inbox, dead_letters';
+const changedTables = 'members, leases, actors, inbox, dead_letters, mailboxes';
 
 /**
  * Running processes lock these tables in many orders, so waiting for one while holding another can
@@ -93,6 +93,35 @@ const outrankOldHosts = `
     for each row when (new.format < 2) execute function lower_old_offers();
   update members set offers = offers, revision = revision + 1;`;
 
+/** `mailboxes/reconcile.ts` explains these. Each statement of a function sees what its lock waited for. */
+const reconciling = `
+  alter table mailboxes add epoch bigint, add unread_from bigint;
+  create function reconcile(mailbox text, reader bigint) returns void language plpgsql set search_path from current as $reconcile$
+  declare counter mailboxes; lowest bigint; shift bigint := 0;
+  begin
+    select * into counter from mailboxes where address = mailbox for update;
+    if counter.unread_from is null and reader <= counter.last_seq + 1 then return; end if;
+    select min(seq) into lowest from mail where address = mailbox and seq >= coalesce(counter.unread_from, 0);
+    if lowest < reader then
+      shift := greatest(reader, counter.last_seq + 1) - lowest;
+      update mail set seq = seq + shift where address = mailbox and seq >= lowest;
+    end if;
+    update mailboxes set last_seq = greatest(last_seq + shift, reader - 1), unread_from = null where address = mailbox;
+  end $reconcile$;`;
+
+/** The application version in which each mailbox that polls an edge has last sent. */
+const pollers = `
+  create table pollers (mailbox text collate "C" primary key, app_version bigint not null);`;
+
+/** Which durable call a correlation id belongs to, where its caller chose it. */
+const namedCalls = `
+  create table named_calls (
+    mailbox text collate "C", correlation_id text collate "C", sealed text not null,
+    call_id text collate "C", expires_at bigint not null,
+    primary key (mailbox, correlation_id, call_id)
+  );
+  create index named_calls_expiry on named_calls (expires_at);`;
+
 export const secondMigration = [
   lockTables,
   actorFaults,
@@ -100,6 +129,9 @@ export const secondMigration = [
   previousSnapshots,
   suspects,
   deployments,
+  reconciling,
+  pollers,
+  namedCalls,
   shutOutOldHosts,
   outrankOldHosts,
 ].join('');

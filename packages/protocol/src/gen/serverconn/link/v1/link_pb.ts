@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file serverconn/link/v1/link.proto.
  */
 export const file_serverconn_link_v1_link: GenFile = /*@__PURE__*/
-  fileDesc("Ch1zZXJ2ZXJjb25uL2xpbmsvdjEvbGluay5wcm90bxISc2VydmVyY29ubi5saW5rLnYxIsQDCgtDbGllbnRGcmFtZRIKCgJpZBgBIAEoDRIqCgVoZWxsbxgCIAEoCzIZLnNlcnZlcmNvbm4ubGluay52MS5IZWxsb0gAEjAKCHJlZ2lzdGVyGAMgASgLMhwuc2VydmVyY29ubi5saW5rLnYxLlJlZ2lzdGVySAASNQoLc2V0X2VuYWJsZWQYBCABKAsyHi5zZXJ2ZXJjb25uLmxpbmsudjEuU2V0RW5hYmxlZEgAEioKBWJhdGNoGAUgASgLMhkuc2VydmVyY29ubi5saW5rLnYxLkJhdGNoSAASKAoEcmVhZBgGIAEoCzIYLnNlcnZlcmNvbm4ubGluay52MS5SZWFkSAASLAoGY3JlZGl0GAcgASgLMhouc2VydmVyY29ubi5saW5rLnYxLkNyZWRpdEgAEiYKA2FjaxgIIAEoCzIXLnNlcnZlcmNvbm4ubGluay52MS5BY2tIABI1CghwcmVzZW5jZRgJIAEoCzIhLnNlcnZlcmNvbm4ubGluay52MS5QcmVzZW5jZVF1ZXJ5SAASKAoEcGluZxgKIAEoCzIYLnNlcnZlcmNvbm4ubGluay52MS5QaW5nSABCBwoFZnJhbWUiowIKCUVkZ2VGcmFtZRIuCgd3ZWxjb21lGAEgASgLMhsuc2VydmVyY29ubi5saW5rLnYxLldlbGNvbWVIABItCgZyZWplY3QYAiABKAsyGy5zZXJ2ZXJjb25uLmxpbmsudjEuUmVmdXNhbEgAEiwKBnJlc3VsdBgDIAEoCzIaLnNlcnZlcmNvbm4ubGluay52MS5SZXN1bHRIABIoCgRtYWlsGAQgASgLMhguc2VydmVyY29ubi5saW5rLnYxLk1haWxIABIsCgZkaXJlY3QYBSABKAsyGi5zZXJ2ZXJjb25uLmxpbmsudjEuRGlyZWN0SAASKAoEcG9uZxgGIAEoCzIYLnNlcnZlcmNvbm4ubGluay52MS5QaW5nSABCBwoFZnJhbWUifgoFSGVsbG8SDwoHbWFpbGJveBgBIAEoCRIQCghpbnN0YW5jZRgCIAEoCRIYChBwcm90b2NvbF92ZXJzaW9uGAMgASgNEhMKC2FwcF92ZXJzaW9uGAQgASgNEhQKDGNhcGFiaWxpdGllcxgFIAMoCRINCgV0b2tlbhgGIAEoCSKkAQoHV2VsY29tZRIUCgxjYXBhYmlsaXRpZXMYASADKAkSGgoSbWF4X2VudmVsb3BlX2J5dGVzGAIgASgNEhsKE21heF9iYXRjaF9lbnZlbG9wZXMYAyABKA0SFwoPbWF4X2JhdGNoX2J5dGVzGAQgASgNEh0KFW1heF9iYXRjaGVzX2luX2ZsaWdodBgFIAEoDRISCgptYXhfcm91dGVzGAYgASgNIjsKB1JlZnVzYWwSDAoEY29kZRgBIAEoCRIPCgdtZXNzYWdlGAIgASgJEhEKCXBlcm1hbmVudBgDIAEoCCI1CghSZWdpc3RlchIpCgZyb3V0ZXMYASADKAsyGS5zZXJ2ZXJjb25uLmxpbmsudjEuUm91dGUiJQoFUm91dGUSDAoEbmFtZRgBIAEoCRIOCgZkaXJlY3QYAiABKAgiHQoKU2V0RW5hYmxlZBIPCgdlbmFibGVkGAEgASgIIioKBUJhdGNoEhEKCWVudmVsb3BlcxgBIAMoDBIOCgZyZXN1bWUYAiADKAkiNwoEUmVhZBIPCgdyZWFkX2lkGAEgASgNEg4KBmN1cnNvchgCIAEoBBIOCgZjcmVkaXQYAyABKA0iKQoGQ3JlZGl0Eg8KB3JlYWRfaWQYASABKA0SDgoGY3JlZGl0GAIgASgNIhUKA0FjaxIOCgZjdXJzb3IYASABKAQiIgoNUHJlc2VuY2VRdWVyeRIRCgltYWlsYm94ZXMYASADKAkiSQoIUHJlc2VuY2USDwoHbWFpbGJveBgBIAEoCRIRCglpbnN0YW5jZXMYAiABKA0SGQoRZW5hYmxlZF9pbnN0YW5jZXMYAyABKA0iBgoEUGluZyL5AQoGUmVzdWx0EgoKAmlkGAEgASgNEiwKB3JlZnVzYWwYAiABKAsyGy5zZXJ2ZXJjb25uLmxpbmsudjEuUmVmdXNhbBI4CgdyZWZ1c2VkGAMgAygLMicuc2VydmVyY29ubi5saW5rLnYxLlJlc3VsdC5SZWZ1c2VkRW50cnkSLgoIcHJlc2VuY2UYBCADKAsyHC5zZXJ2ZXJjb25uLmxpbmsudjEuUHJlc2VuY2UaSwoMUmVmdXNlZEVudHJ5EgsKA2tleRgBIAEoDRIqCgV2YWx1ZRgCIAEoCzIbLnNlcnZlcmNvbm4ubGluay52MS5SZWZ1c2FsOgI4ASIqCgRNYWlsEg8KB3JlYWRfaWQYASABKA0SEQoJZW52ZWxvcGVzGAIgAygMIhsKBkRpcmVjdBIRCgllbnZlbG9wZXMYASADKAwyWQoLTGlua1NlcnZpY2USSgoET3BlbhIfLnNlcnZlcmNvbm4ubGluay52MS5DbGllbnRGcmFtZRodLnNlcnZlcmNvbm4ubGluay52MS5FZGdlRnJhbWUoATABYgZwcm90bzM");
+  fileDesc("Ch1zZXJ2ZXJjb25uL2xpbmsvdjEvbGluay5wcm90bxISc2VydmVyY29ubi5saW5rLnYxIsQDCgtDbGllbnRGcmFtZRIKCgJpZBgBIAEoDRIqCgVoZWxsbxgCIAEoCzIZLnNlcnZlcmNvbm4ubGluay52MS5IZWxsb0gAEjAKCHJlZ2lzdGVyGAMgASgLMhwuc2VydmVyY29ubi5saW5rLnYxLlJlZ2lzdGVySAASNQoLc2V0X2VuYWJsZWQYBCABKAsyHi5zZXJ2ZXJjb25uLmxpbmsudjEuU2V0RW5hYmxlZEgAEioKBWJhdGNoGAUgASgLMhkuc2VydmVyY29ubi5saW5rLnYxLkJhdGNoSAASKAoEcmVhZBgGIAEoCzIYLnNlcnZlcmNvbm4ubGluay52MS5SZWFkSAASLAoGY3JlZGl0GAcgASgLMhouc2VydmVyY29ubi5saW5rLnYxLkNyZWRpdEgAEiYKA2FjaxgIIAEoCzIXLnNlcnZlcmNvbm4ubGluay52MS5BY2tIABI1CghwcmVzZW5jZRgJIAEoCzIhLnNlcnZlcmNvbm4ubGluay52MS5QcmVzZW5jZVF1ZXJ5SAASKAoEcGluZxgKIAEoCzIYLnNlcnZlcmNvbm4ubGluay52MS5QaW5nSABCBwoFZnJhbWUiowIKCUVkZ2VGcmFtZRIuCgd3ZWxjb21lGAEgASgLMhsuc2VydmVyY29ubi5saW5rLnYxLldlbGNvbWVIABItCgZyZWplY3QYAiABKAsyGy5zZXJ2ZXJjb25uLmxpbmsudjEuUmVmdXNhbEgAEiwKBnJlc3VsdBgDIAEoCzIaLnNlcnZlcmNvbm4ubGluay52MS5SZXN1bHRIABIoCgRtYWlsGAQgASgLMhguc2VydmVyY29ubi5saW5rLnYxLk1haWxIABIsCgZkaXJlY3QYBSABKAsyGi5zZXJ2ZXJjb25uLmxpbmsudjEuRGlyZWN0SAASKAoEcG9uZxgGIAEoCzIYLnNlcnZlcmNvbm4ubGluay52MS5QaW5nSABCBwoFZnJhbWUifgoFSGVsbG8SDwoHbWFpbGJveBgBIAEoCRIQCghpbnN0YW5jZRgCIAEoCRIYChBwcm90b2NvbF92ZXJzaW9uGAMgASgNEhMKC2FwcF92ZXJzaW9uGAQgASgNEhQKDGNhcGFiaWxpdGllcxgFIAMoCRINCgV0b2tlbhgGIAEoCSKkAQoHV2VsY29tZRIUCgxjYXBhYmlsaXRpZXMYASADKAkSGgoSbWF4X2VudmVsb3BlX2J5dGVzGAIgASgNEhsKE21heF9iYXRjaF9lbnZlbG9wZXMYAyABKA0SFwoPbWF4X2JhdGNoX2J5dGVzGAQgASgNEh0KFW1heF9iYXRjaGVzX2luX2ZsaWdodBgFIAEoDRISCgptYXhfcm91dGVzGAYgASgNIoABCgdSZWZ1c2FsEgwKBGNvZGUYASABKAkSDwoHbWVzc2FnZRgCIAEoCRIRCglwZXJtYW5lbnQYAyABKAgSIwobc3VwcG9ydGVkX3Byb3RvY29sX3ZlcnNpb25zGAQgAygNEh4KFnN1cHBvcnRlZF9hcHBfdmVyc2lvbnMYBSADKA0iVAoORW52ZWxvcGVFeHRyYXMSGgoMdGltZV9sZWZ0X21zGOkHIAEoBEgAiAEBEhUKDGFwcF92ZXJzaW9ucxjqByADKA1CDwoNX3RpbWVfbGVmdF9tcyI1CghSZWdpc3RlchIpCgZyb3V0ZXMYASADKAsyGS5zZXJ2ZXJjb25uLmxpbmsudjEuUm91dGUiJQoFUm91dGUSDAoEbmFtZRgBIAEoCRIOCgZkaXJlY3QYAiABKAgiHQoKU2V0RW5hYmxlZBIPCgdlbmFibGVkGAEgASgIIkMKBUJhdGNoEhEKCWVudmVsb3BlcxgBIAMoDBIOCgZyZXN1bWUYAiADKAkSFwoPc2VudF9hdF91bml4X21zGAMgASgDIjcKBFJlYWQSDwoHcmVhZF9pZBgBIAEoDRIOCgZjdXJzb3IYAiABKAQSDgoGY3JlZGl0GAMgASgNIikKBkNyZWRpdBIPCgdyZWFkX2lkGAEgASgNEg4KBmNyZWRpdBgCIAEoDSIVCgNBY2sSDgoGY3Vyc29yGAEgASgEIiIKDVByZXNlbmNlUXVlcnkSEQoJbWFpbGJveGVzGAEgAygJIkkKCFByZXNlbmNlEg8KB21haWxib3gYASABKAkSEQoJaW5zdGFuY2VzGAIgASgNEhkKEWVuYWJsZWRfaW5zdGFuY2VzGAMgASgNIgYKBFBpbmci+QEKBlJlc3VsdBIKCgJpZBgBIAEoDRIsCgdyZWZ1c2FsGAIgASgLMhsuc2VydmVyY29ubi5saW5rLnYxLlJlZnVzYWwSOAoHcmVmdXNlZBgDIAMoCzInLnNlcnZlcmNvbm4ubGluay52MS5SZXN1bHQuUmVmdXNlZEVudHJ5Ei4KCHByZXNlbmNlGAQgAygLMhwuc2VydmVyY29ubi5saW5rLnYxLlByZXNlbmNlGksKDFJlZnVzZWRFbnRyeRILCgNrZXkYASABKA0SKgoFdmFsdWUYAiABKAsyGy5zZXJ2ZXJjb25uLmxpbmsudjEuUmVmdXNhbDoCOAEiKgoETWFpbBIPCgdyZWFkX2lkGAEgASgNEhEKCWVudmVsb3BlcxgCIAMoDCIbCgZEaXJlY3QSEQoJZW52ZWxvcGVzGAEgAygMMlkKC0xpbmtTZXJ2aWNlEkoKBE9wZW4SHy5zZXJ2ZXJjb25uLmxpbmsudjEuQ2xpZW50RnJhbWUaHS5zZXJ2ZXJjb25uLmxpbmsudjEuRWRnZUZyYW1lKAEwAWIGcHJvdG8z");
 
 /**
  * @generated from message serverconn.link.v1.ClientFrame
@@ -262,6 +262,18 @@ export type Refusal = Message<"serverconn.link.v1.Refusal"> & {
    * @generated from field: bool permanent = 3;
    */
   permanent: boolean;
+
+  /**
+   * With a refusal of a version. No application versions means any but zero.
+   *
+   * @generated from field: repeated uint32 supported_protocol_versions = 4;
+   */
+  supportedProtocolVersions: number[];
+
+  /**
+   * @generated from field: repeated uint32 supported_app_versions = 5;
+   */
+  supportedAppVersions: number[];
 };
 
 /**
@@ -270,6 +282,36 @@ export type Refusal = Message<"serverconn.link.v1.Refusal"> & {
  */
 export const RefusalSchema: GenMessage<Refusal> = /*@__PURE__*/
   messageDesc(file_serverconn_link_v1_link, 4);
+
+/**
+ * Fields that are appended to a `mailbox.v1.Envelope`, over either service. Others skip them as unknown.
+ *
+ * @generated from message serverconn.link.v1.EnvelopeExtras
+ */
+export type EnvelopeExtras = Message<"serverconn.link.v1.EnvelopeExtras"> & {
+  /**
+   * Set by the edge as it hands over an envelope that expires, so that its reader need not trust
+   * the clock of its sender.
+   *
+   * @generated from field: optional uint64 time_left_ms = 1001;
+   */
+  timeLeftMs?: bigint | undefined;
+
+  /**
+   * Every application version that the sender speaks, if there are several. The edge hands an event
+   * or a request over in its reader's version, where that is among them.
+   *
+   * @generated from field: repeated uint32 app_versions = 1002;
+   */
+  appVersions: number[];
+};
+
+/**
+ * Describes the message serverconn.link.v1.EnvelopeExtras.
+ * Use `create(EnvelopeExtrasSchema)` to create a new message.
+ */
+export const EnvelopeExtrasSchema: GenMessage<EnvelopeExtras> = /*@__PURE__*/
+  messageDesc(file_serverconn_link_v1_link, 5);
 
 /**
  * Replaces the stream's routes. A stream starts with none, and disabled.
@@ -288,7 +330,7 @@ export type Register = Message<"serverconn.link.v1.Register"> & {
  * Use `create(RegisterSchema)` to create a new message.
  */
 export const RegisterSchema: GenMessage<Register> = /*@__PURE__*/
-  messageDesc(file_serverconn_link_v1_link, 5);
+  messageDesc(file_serverconn_link_v1_link, 6);
 
 /**
  * @generated from message serverconn.link.v1.Route
@@ -314,7 +356,7 @@ export type Route = Message<"serverconn.link.v1.Route"> & {
  * Use `create(RouteSchema)` to create a new message.
  */
 export const RouteSchema: GenMessage<Route> = /*@__PURE__*/
-  messageDesc(file_serverconn_link_v1_link, 6);
+  messageDesc(file_serverconn_link_v1_link, 7);
 
 /**
  * @generated from message serverconn.link.v1.SetEnabled
@@ -331,7 +373,7 @@ export type SetEnabled = Message<"serverconn.link.v1.SetEnabled"> & {
  * Use `create(SetEnabledSchema)` to create a new message.
  */
 export const SetEnabledSchema: GenMessage<SetEnabled> = /*@__PURE__*/
-  messageDesc(file_serverconn_link_v1_link, 7);
+  messageDesc(file_serverconn_link_v1_link, 8);
 
 /**
  * Batches are taken in the order in which they were written.
@@ -352,6 +394,13 @@ export type Batch = Message<"serverconn.link.v1.Batch"> & {
    * @generated from field: repeated string resume = 2;
    */
   resume: string[];
+
+  /**
+   * The time on the client's clock, against which the envelopes' `expires_at_unix_ms` is read.
+   *
+   * @generated from field: int64 sent_at_unix_ms = 3;
+   */
+  sentAtUnixMs: bigint;
 };
 
 /**
@@ -359,7 +408,7 @@ export type Batch = Message<"serverconn.link.v1.Batch"> & {
  * Use `create(BatchSchema)` to create a new message.
  */
 export const BatchSchema: GenMessage<Batch> = /*@__PURE__*/
-  messageDesc(file_serverconn_link_v1_link, 8);
+  messageDesc(file_serverconn_link_v1_link, 9);
 
 /**
  * Starts pushing the mailbox from `cursor`, in place of any earlier Read.
@@ -392,7 +441,7 @@ export type Read = Message<"serverconn.link.v1.Read"> & {
  * Use `create(ReadSchema)` to create a new message.
  */
 export const ReadSchema: GenMessage<Read> = /*@__PURE__*/
-  messageDesc(file_serverconn_link_v1_link, 9);
+  messageDesc(file_serverconn_link_v1_link, 10);
 
 /**
  * @generated from message serverconn.link.v1.Credit
@@ -414,7 +463,7 @@ export type Credit = Message<"serverconn.link.v1.Credit"> & {
  * Use `create(CreditSchema)` to create a new message.
  */
 export const CreditSchema: GenMessage<Credit> = /*@__PURE__*/
-  messageDesc(file_serverconn_link_v1_link, 10);
+  messageDesc(file_serverconn_link_v1_link, 11);
 
 /**
  * Frees the mailbox's sequences below the cursor.
@@ -433,7 +482,7 @@ export type Ack = Message<"serverconn.link.v1.Ack"> & {
  * Use `create(AckSchema)` to create a new message.
  */
 export const AckSchema: GenMessage<Ack> = /*@__PURE__*/
-  messageDesc(file_serverconn_link_v1_link, 11);
+  messageDesc(file_serverconn_link_v1_link, 12);
 
 /**
  * @generated from message serverconn.link.v1.PresenceQuery
@@ -452,7 +501,7 @@ export type PresenceQuery = Message<"serverconn.link.v1.PresenceQuery"> & {
  * Use `create(PresenceQuerySchema)` to create a new message.
  */
 export const PresenceQuerySchema: GenMessage<PresenceQuery> = /*@__PURE__*/
-  messageDesc(file_serverconn_link_v1_link, 12);
+  messageDesc(file_serverconn_link_v1_link, 13);
 
 /**
  * @generated from message serverconn.link.v1.Presence
@@ -479,7 +528,7 @@ export type Presence = Message<"serverconn.link.v1.Presence"> & {
  * Use `create(PresenceSchema)` to create a new message.
  */
 export const PresenceSchema: GenMessage<Presence> = /*@__PURE__*/
-  messageDesc(file_serverconn_link_v1_link, 13);
+  messageDesc(file_serverconn_link_v1_link, 14);
 
 /**
  * The client pings after 15 s without hearing from the edge or without writing to it.
@@ -495,7 +544,7 @@ export type Ping = Message<"serverconn.link.v1.Ping"> & {
  * Use `create(PingSchema)` to create a new message.
  */
 export const PingSchema: GenMessage<Ping> = /*@__PURE__*/
-  messageDesc(file_serverconn_link_v1_link, 14);
+  messageDesc(file_serverconn_link_v1_link, 15);
 
 /**
  * @generated from message serverconn.link.v1.Result
@@ -533,7 +582,7 @@ export type Result = Message<"serverconn.link.v1.Result"> & {
  * Use `create(ResultSchema)` to create a new message.
  */
 export const ResultSchema: GenMessage<Result> = /*@__PURE__*/
-  messageDesc(file_serverconn_link_v1_link, 15);
+  messageDesc(file_serverconn_link_v1_link, 16);
 
 /**
  * Never empty. Each envelope has its `event_seq` set.
@@ -557,7 +606,7 @@ export type Mail = Message<"serverconn.link.v1.Mail"> & {
  * Use `create(MailSchema)` to create a new message.
  */
 export const MailSchema: GenMessage<Mail> = /*@__PURE__*/
-  messageDesc(file_serverconn_link_v1_link, 16);
+  messageDesc(file_serverconn_link_v1_link, 17);
 
 /**
  * Envelopes for this process alone, which need no ack:
@@ -582,7 +631,7 @@ export type Direct = Message<"serverconn.link.v1.Direct"> & {
  * Use `create(DirectSchema)` to create a new message.
  */
 export const DirectSchema: GenMessage<Direct> = /*@__PURE__*/
-  messageDesc(file_serverconn_link_v1_link, 17);
+  messageDesc(file_serverconn_link_v1_link, 18);
 
 /**
  * @generated from service serverconn.link.v1.LinkService
