@@ -130,6 +130,8 @@ export interface NotifyOptions {
 export interface RequestOptions extends Omit<NotifyOptions, 'id'> {
   /** Calls with one key run the handler once. Default: a new one. */
   idempotencyKey?: string | undefined;
+  /** Pairs the response with this call, so no other may use it. Default: a new one. */
+  correlationId?: string | undefined;
 }
 
 /** For the second half of a call. */

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { LRUCache } from 'lru-cache';
 import { toObserver, type InspectionEvent } from 'xstate';
 import { backoffMs, messageOf, safeLogger, sleep } from '#protocol';
 import type { ConnectionDependencies, ConnectionNotice } from './contract.js';
@@ -8,6 +9,8 @@ import { EdgeError } from './transport/edge-error.js';
 export interface Environment extends ConnectionDependencies {
   /** Aborts when `stop` has waited as long as it will. */
   stopped: AbortSignal;
+  /** The application version in which each of the latest senders wrote, when polling. */
+  peerVersions: LRUCache<string, number>;
 }
 
 const harmless =
@@ -34,7 +37,11 @@ export function createEnvironment(
       (event: InspectionEvent) => observer.next?.(event),
       (error) => logger.warn({}, `The inspector threw: ${messageOf(error)}`),
     );
-  return { ...given, stopped, logger, inspect, notify: harmless(given.notify) };
+  const peerVersions = new LRUCache<string, number>({
+    maxSize: 8_000_000,
+    sizeCalculation: (_, name) => name.length + 64,
+  });
+  return { ...given, stopped, peerVersions, logger, inspect, notify: harmless(given.notify) };
 }
 
 type Source = ConnectionNotice['source'];

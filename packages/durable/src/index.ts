@@ -9,7 +9,7 @@ export { Host } from './host/host.js';
 export type { Result, SavedSnapshot } from './host/news.js';
 export { rehearse } from './host/rehearse.js';
 export { isMachine } from './tree/chart.js';
-export type { ActorAddress, DurableCall, Step } from './tree/contract.js';
+export type { ActorAddress, DurableCall, Posted, Step } from './tree/contract.js';
 export { labelTraffic, markAction, markCall } from './tree/marks.js';
 export { checkEvent } from './tree/refusals.js';
 export type { StateStructure, Structure } from './tree/structure.js';

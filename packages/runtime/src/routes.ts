@@ -20,6 +20,12 @@ export interface Meta {
   headers: Record<string, string>;
   /** The same on every delivery of this message. */
   idempotencyKey: string;
+  /** The envelope's `msg_id`. A request that is sent again may have a new one. */
+  messageId: string;
+  /** The envelope's. Empty for most events. */
+  correlationId: string;
+  /** The envelope's `event_seq` on the edge. Zero for a call that was passed on without being stored. */
+  sequence: number;
 }
 
 /** A handler's `Meta`. */

@@ -68,7 +68,7 @@ export interface Runtime<A = Record<never, never>> extends AsyncDisposable {
   /** `request`, for each method of a service. */
   client<S extends DescService>(
     service: S,
-    defaults?: Omit<RequestOptions, 'idempotencyKey'>,
+    defaults?: Omit<RequestOptions, 'idempotencyKey' | 'correlationId'>,
   ): Client<S>;
   /** The first half of `request`. */
   sendRequest<M extends RpcMethod>(

@@ -65,11 +65,14 @@ export {
   firstSeq,
   receiptExpiry,
   receiptId,
+  scopedId,
+  unscopedId,
   type Entry,
   type Receipt,
 } from './inbox/writes.js';
 export type { Offer } from './members/assignment.js';
 export type { Resource } from './members/leases.js';
+export { findNamedCalls, type NamedCall } from './named-calls.js';
 export type { StoredItem } from './outbox/bundles.js';
 export { takeOutbox } from './outbox/take.js';
 export { outboxRow, settleItems, type OutboxRow } from './outbox/writes.js';

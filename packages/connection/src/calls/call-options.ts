@@ -1,5 +1,16 @@
 import * as v from 'valibot';
 import { durationOption, mailboxOption, methodsOption, nameOption } from '#protocol';
+import { durableCorrelationPrefix } from '../contract.js';
+
+export const correlationIdOption = v.optional(
+  v.pipe(
+    nameOption,
+    v.check(
+      (id) => !id.startsWith(durableCorrelationPrefix),
+      `must not begin with "${durableCorrelationPrefix}", which marks the ids that durable calls make`,
+    ),
+  ),
+);
 
 const waiting = {
   timeoutMs: v.optional(durationOption),
@@ -15,6 +26,7 @@ const sending = {
 export const requestOptions = v.strictObject({
   ...sending,
   idempotencyKey: v.optional(nameOption),
+  correlationId: correlationIdOption,
 });
 export const notifyOptions = v.strictObject({ ...sending, id: v.optional(nameOption) });
 export const awaitOptions = v.strictObject({ ...waiting, from: v.optional(mailboxOption) });

@@ -1,12 +1,13 @@
-import type { Message } from '@bufbuild/protobuf';
+import { toBinary, type Message } from '@bufbuild/protobuf';
 import {
   backoffMs,
   decodeEnvelope,
-  encodeEnvelope,
+  EnvelopeSchema,
   mintIdempotencyKey,
   quote,
   readResponse,
   RequestTimeoutError,
+  routeName,
   statusOf,
 } from '#protocol';
 import type { Deferred, Envelope, MethodInfo, Refusal, ServerConnError } from '#protocol';
@@ -29,6 +30,10 @@ export interface CallHost {
   deadlines: Deadlines;
   /** Where responses are to go now. */
   replyTo: string;
+  /** False until it is known that a response can be read there. Requests are held back meanwhile. */
+  readonly canBeAnswered: boolean;
+  /** Set once it is known that none can. */
+  readonly refusal: ServerConnError | undefined;
   forget(call: Call): void;
 }
 
@@ -107,6 +112,9 @@ export class Call implements Timed {
 
   /** Returns whether the response ends the call. */
   receive(response: Envelope): boolean {
+    // A correlation id that its caller chose may have served for another method before.
+    const { service, method } = response.rpc ?? {};
+    if (service && method && routeName(service, method) !== this.#method.name) return false;
     const status = statusOf(response);
     if (status?.code === 'RESOURCE_EXHAUSTED') {
       // It speaks for one copy of the request. Another process may be running another.
@@ -131,6 +139,8 @@ export class Call implements Timed {
 
   due(): void {
     if (this.#host.env.clock.now() >= this.#expiresAtMs) {
+      const { refusal } = this.#host;
+      if (refusal && !this.sent) return this.fail(refusal);
       const asked = `${quote(this.from)} did not answer ${this.#method.name}`;
       return this.fail(
         new RequestTimeoutError(
@@ -176,7 +186,7 @@ export class Call implements Timed {
     const envelope = decodeEnvelope(this.#request!.bytes);
     envelope.msgId = mintIdempotencyKey();
     envelope.rpc!.replyTo = replyTo;
-    this.#request = { bytes: encodeEnvelope(envelope), replyTo };
+    this.#request = { bytes: toBinary(EnvelopeSchema, envelope), replyTo };
   }
 
   #post(): void {
@@ -184,6 +194,8 @@ export class Call implements Timed {
     this.#earlierTries = this.#tries;
     this.#confirmed = false;
     if (this.#parcel) parcels.withdraw(this.#parcel);
+    this.#parcel = undefined;
+    if (!this.#host.canBeAnswered) return;
     const outgoing = { recipient: this.from, bytes: this.#request!.bytes };
     this.#parcel = parcels.post(outgoing, (refusal) => this.#settled(refusal));
   }

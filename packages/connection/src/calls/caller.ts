@@ -102,9 +102,10 @@ export class Caller {
     const options = given === undefined ? {} : parseOptions(name, requestOptions, given);
     const waiters = this.#waiters;
     this.#admit(waiters.pending, options.signal);
-    const correlationId = mintIdempotencyKey();
-    const { idempotencyKey = correlationId, headers } = options;
+    const messageId = mintIdempotencyKey();
+    const { idempotencyKey = messageId, correlationId = messageId, headers } = options;
     const to = this.#mailbox(options.to);
+    if (options.correlationId !== undefined) this.#takeOver(correlationId, to);
     const timeoutMs = this.#timeout(options.timeoutMs);
     const now = this.#env.clock.now();
     const request = buildRequest(this.#env.settings, {
@@ -114,6 +115,7 @@ export class Caller {
       headers,
       now,
       expiresAtMs: now + timeoutMs,
+      messageId,
       idempotencyKey,
       correlationId,
       replyTo: waiters.replyTo,
@@ -128,6 +130,15 @@ export class Caller {
     call.send(request.bytes);
     call.limit(timeoutMs, options.signal);
     return { correlationId, idempotencyKey };
+  }
+
+  /** An id that its caller chose may have been used before, and an old response is not this call's. */
+  #takeOver(correlationId: string, to: string): void {
+    if (this.#waiters.get(correlationId)) {
+      const message = `A call with the correlationId ${quote(correlationId)} is still pending. Nothing was sent.`;
+      throw new ServerConnError('INVALID_ARGUMENT', message);
+    }
+    this.#waiters.claim(to, correlationId);
   }
 
   #admit(pending: number, signal: AbortSignal | undefined): void {

@@ -223,7 +223,7 @@ test('a poller asks again at its own address when it stops reading the mailbox',
   const call = connection.request(echo, hi);
   await settle();
   await connection.setReading(false);
-  await settle();
+  await clock.advance(1);
   expect(edge.sent.map(({ rpc }) => rpc.replyTo)).toEqual(['client', 'client#one']);
   const seq = respond(edge, edge.sent[1], success('there'));
   expect((await call).value).toBe('there');

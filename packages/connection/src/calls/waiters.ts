@@ -1,5 +1,6 @@
-import { ChurningMap, decodeEnvelope, replyAddress } from '#protocol';
-import type { Envelope, Incoming, ServerConnError } from '#protocol';
+import { ChurningMap, decodeEnvelope, messageOf, replyAddress, ServerConnError } from '#protocol';
+import { serverOf, speaksFor } from '#protocol';
+import type { Envelope, Incoming } from '#protocol';
 import type { Parcels } from '../egress/parcels.js';
 import type { Environment } from '../environment.js';
 import type { Deadlines } from '../primitives/deadlines.js';
@@ -18,6 +19,9 @@ export class Waiters implements CallHost {
   readonly deadlines: Deadlines;
   replyTo: string;
   polling = false;
+  /** Why the edge will not let us read our reply address, if it has said so. */
+  #refusal: ServerConnError | undefined;
+  #addressIsAccepted = false;
   closedBy: ServerConnError | undefined;
   readonly #expect: () => void;
   readonly #calls = new ChurningMap<string, Call>();
@@ -51,6 +55,18 @@ export class Waiters implements CallHost {
     return this.polling && this.#calls.size > 0 && this.replyTo !== this.env.settings.mailbox;
   }
 
+  get canBeAnswered(): boolean {
+    return !this.polling || this.replyTo === this.env.settings.mailbox || this.#addressIsAccepted;
+  }
+
+  get refusal(): ServerConnError | undefined {
+    return this.canBeAnswered ? undefined : this.#refusal;
+  }
+
+  knows(correlationId: string): boolean {
+    return (this.#calls.get(correlationId) ?? this.#asked.get(correlationId)) !== undefined;
+  }
+
   get(correlationId: string): Call | undefined {
     return this.#calls.get(correlationId);
   }
@@ -71,10 +87,13 @@ export class Waiters implements CallHost {
 
   /** Takes a response that is already here. */
   claim(from: string, correlationId: string): Envelope | undefined {
-    const key = keyOf(from, correlationId);
-    const bytes = this.#early.get(key) ?? this.#strays.get(key);
-    this.#early.delete(key);
-    this.#strays.delete(key);
+    let bytes: Uint8Array | undefined;
+    for (const sender of [from, serverOf(from, this.env.settings.mailbox)]) {
+      const key = keyOf(sender, correlationId);
+      bytes ??= this.#early.get(key) ?? this.#strays.get(key);
+      this.#early.delete(key);
+      this.#strays.delete(key);
+    }
     return bytes && decodeEnvelope(bytes);
   }
 
@@ -82,8 +101,10 @@ export class Waiters implements CallHost {
     const { sender, rpc } = envelope;
     const correlationId = rpc?.correlationId ?? '';
     const call = this.#calls.get(correlationId);
-    if (call && (call.from !== sender || !call.receive(envelope) || call.receiver)) return;
-    const kept = this.#asked.get(correlationId) === sender ? this.#early : this.#strays;
+    const isFrom = (asked: string | undefined) =>
+      asked !== undefined && speaksFor(sender, asked, this.env.settings.mailbox);
+    if (call && (!isFrom(call.from) || !call.receive(envelope) || call.receiver)) return;
+    const kept = isFrom(this.#asked.get(correlationId)) ? this.#early : this.#strays;
     // A copy, since the bytes are a view of their whole batch.
     kept.set(keyOf(sender, correlationId), new Uint8Array(bytes), bytes.length);
   }
@@ -96,10 +117,30 @@ export class Waiters implements CallHost {
     const { mailbox, instanceId } = this.env.settings;
     const replyTo = polling && reading ? mailbox : replyAddress(mailbox, instanceId);
     if (!reconnected && replyTo === this.replyTo) return;
+    if (reconnected) [this.#addressIsAccepted, this.#refusal] = [false, undefined];
     this.polling = polling;
     this.replyTo = replyTo;
     for (const call of this.#calls.values()) call.resend();
     if (this.needsReplyAddressPolled) this.#expect();
+  }
+
+  addressAccepted(): void {
+    const werePosted = this.canBeAnswered;
+    this.#addressIsAccepted = true;
+    if (!werePosted) for (const call of this.#calls.values()) call.resend();
+  }
+
+  addressRefused(cause: unknown): void {
+    this.#refusal = new ServerConnError(
+      'NO_REPLY_ADDRESS',
+      `This edge has no reply addresses, and another process reads the mailbox, so an answer could not reach this one. Nothing was sent. Call through fromRpc in a durable actor, which works from any process. ${messageOf(cause)}`,
+      { cause },
+    );
+  }
+
+  failUnsent(): void {
+    const { refusal } = this;
+    for (const call of this.#calls.values()) if (refusal && !call.sent) call.fail(refusal);
   }
 
   close(reason: ServerConnError): void {

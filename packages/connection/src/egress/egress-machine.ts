@@ -122,6 +122,7 @@ export function createEgress(
         states: {
           offline: { always: { guard: ({ context }) => !!context.transport, target: 'online' } },
           online: {
+            entry: raise({ type: 'lanes.paused' }),
             invoke: { src: 'watch' },
             always: { guard: 'offline', target: 'offline' },
             initial: 'flowing',

@@ -1,10 +1,11 @@
 import { setup, type AnyStateMachine } from 'xstate';
-import { buildEvent, heartbeat } from '#protocol';
 import type { Environment } from '../environment.js';
+import { heartbeatTo } from '../transport/heartbeat.js';
 import type { Parcel, Parcels } from './parcels.js';
 
 /** Tells `remote` that we are here, whenever nothing else has for a while. */
-export function createHeartbeat({ clock, settings }: Environment, parcels: Parcels) {
+export function createHeartbeat(env: Environment, parcels: Parcels) {
+  const { clock, settings } = env;
   const { remote, heartbeatIntervalMs } = settings;
   let heardAtMs: number | undefined;
   let latest: Parcel | undefined;
@@ -14,11 +15,8 @@ export function createHeartbeat({ clock, settings }: Environment, parcels: Parce
     actions: {
       withdraw: () => latest && parcels.withdraw(latest),
       beat: () => {
-        const now = (heardAtMs = clock.now());
-        // It expires, so that an absent recipient's mailbox does not fill with them.
-        const expiresAtMs = now + Math.max(2 * heartbeatIntervalMs, 60_000);
-        const event = { method: heartbeat, to: remote!, body: undefined, now, expiresAtMs };
-        latest = parcels.post(buildEvent(settings, event), () => {});
+        heardAtMs = clock.now();
+        latest = parcels.post(heartbeatTo(remote!, env), () => {});
       },
     },
     delays: { quiet: () => Math.max(0, heartbeatIntervalMs - quietForMs()) },

@@ -1,7 +1,16 @@
 import { backoffMs, quote, type Refusal } from '#protocol';
 import type { Environment } from '../environment.js';
+import { proxyLimit } from '../transport/edge-error.js';
 
-const maxFullNamed = 10;
+const maxLimitsNamed = 10;
+
+/** Why mail waits, for the refusals that tell of a limit. */
+const limits: Record<string, string | undefined> = {
+  MAILBOX_FULL: 'the edge holds its maxBacklogEnvelopes or maxBacklogBytes for that mailbox',
+  SENDER_FULL: 'the edge holds its maxSenderEnvelopes or maxSenderBytes of our mail',
+  [proxyLimit]:
+    'a proxy cuts off an envelope that is too large for it. In nginx, set client_max_body_size to 0',
+};
 
 /** Which recipients are not to be taken now: those in flight, and those backing off. */
 export class Lanes {
@@ -9,13 +18,13 @@ export class Lanes {
   readonly #flying = new Set<string>();
   readonly #pausedUntil = new Map<string, number>();
   readonly #failures = new Map<string, { attempt: number; forgetAtMs: number }>();
-  /** Those of the failing recipients for whom the edge has no room. */
-  readonly #full = new Set<string>();
+  /** Those of the failing recipients who have met a limit, each with its code. */
+  readonly #limited = new Map<string, string>();
   readonly #limitReached: () => void;
 
   constructor(env: Environment) {
     this.#env = env;
-    this.#limitReached = env.limitWatch.add(() => this.#describeFull());
+    this.#limitReached = env.limitWatch.add(() => this.#describeLimits());
   }
 
   get closed(): string[] {
@@ -47,7 +56,7 @@ export class Lanes {
   /** For a lane that got something through. */
   forgive(recipient: string): void {
     this.#failures.delete(recipient);
-    this.#full.delete(recipient);
+    this.#limited.delete(recipient);
   }
 
   /** Returns how many times in a row the lane has failed. */
@@ -57,8 +66,8 @@ export class Lanes {
     const until = clock.now() + backoffMs(attempt, settings);
     this.#pausedUntil.set(recipient, until);
     this.#failures.set(recipient, { attempt, forgetAtMs: until + 2 * settings.sendTimeoutMs });
-    if (code === 'MAILBOX_FULL') {
-      this.#full.add(recipient);
+    if (Object.hasOwn(limits, code)) {
+      this.#limited.set(recipient, code);
       this.#limitReached();
     }
     return attempt;
@@ -71,20 +80,20 @@ export class Lanes {
     for (const [lane, { forgetAtMs }] of this.#failures) if (forgetAtMs < now) this.forgive(lane);
   }
 
-  /** A new connection is a new chance for every lane. */
+  /** A new connection is a new chance for every lane, except one that would only end it again. */
   reset(): void {
-    this.#pausedUntil.clear();
-    this.#failures.clear();
-    this.#full.clear();
+    for (const lane of this.#failures.keys()) {
+      if (this.#limited.get(lane) === proxyLimit) continue;
+      this.#pausedUntil.delete(lane);
+      this.forgive(lane);
+    }
   }
 
-  #describeFull(): string[] {
+  #describeLimits(): string[] {
     const sentences = [];
-    for (const recipient of this.#full) {
-      if (sentences.length === maxFullNamed) break;
-      sentences.push(
-        `Mail to ${quote(recipient)} waits, since the edge holds its maxBacklogEnvelopes or maxBacklogBytes for that mailbox.`,
-      );
+    for (const [recipient, code] of this.#limited) {
+      if (sentences.length === maxLimitsNamed) break;
+      sentences.push(`Mail to ${quote(recipient)} waits, since ${limits[code]}.`);
     }
     return sentences;
   }

@@ -38,6 +38,11 @@ export class Cursors {
     return new Cursors(this.#checkpoint, max(cursor, this.#scratch));
   }
 
+  /** What an edge has confirmed does not count on a new connection: it may have been restored since. */
+  unconfirmed(): Cursors {
+    return new Cursors({ ...this.#checkpoint, confirmed: 0n }, this.#scratch);
+  }
+
   confirmedTo(cursor: bigint): Cursors {
     const { confirmed, ackTarget } = this.#checkpoint;
     const reached = max(confirmed, min(cursor, ackTarget));

@@ -41,7 +41,12 @@ export function createIngress(env: Environment, dispatcher: Dispatcher): AnyStat
       ackAttempt: 0,
     },
     on: {
-      online: { actions: assign(({ event }) => ({ transport: event.transport })) },
+      online: {
+        actions: assign(({ context, event: { transport } }) => {
+          const cursors = context.loaded ? context.cursors.unconfirmed() : context.cursors;
+          return { transport, cursors, ackFirst: context.loaded && cursors.ackIsDue };
+        }),
+      },
       offline: { actions: assign({ transport: undefined }) },
       enabled: { actions: assign(({ event }) => ({ enabled: event.enabled })) },
       reading: {

@@ -21,7 +21,7 @@ export interface IngressContext {
   pulled: Sealed<Incoming> | undefined;
   dispatched: Dispatched | undefined;
   attempt: number;
-  /** An ack left from before the load has yet to be tried. */
+  /** The first ack since the load, or on this connection, has yet to be tried. */
   ackFirst: boolean;
   /** The edge has confirmed more than storage knows. */
   unrecorded: boolean;
@@ -39,7 +39,7 @@ export function ingressSetup(env: Environment, dispatcher: Dispatcher) {
   return setup({
     types: {} as { context: IngressContext; events: News; tags: 'accepting' | 'acking' },
     actors: {
-      load: fromPromise(async () => new Cursors(await intake.load())),
+      load: fromPromise(async () => new Cursors(await intake.load()).unconfirmed()),
       room: fromPromise(async () => intake.room()),
       pull: step(async ({ transport, cursors, ahead }, signal) => {
         const cursor = ahead ? cursors.scratch : cursors.checkpoint.pull;

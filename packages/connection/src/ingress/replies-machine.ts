@@ -2,16 +2,39 @@ import { assign, fromPromise, setup, type AnyStateMachine } from 'xstate';
 import { backoffMs, replyAddress, type Incoming, type Transport } from '#protocol';
 import { reportFailure, type Environment } from '../environment.js';
 import type { News } from '../lifecycle/news.js';
+import { asEdgeError } from '../transport/edge-error.js';
 import { cursorAfter } from '../transport/incoming.js';
 
 interface Replies {
   /** Whether a call waits for a response at this process's own address. */
   expected(): boolean;
   receive(incoming: Incoming[]): void;
+  /** The edge lets us read that address, so calls may name it. */
+  accepted(): void;
+  /** It does not. */
+  refused(cause: unknown): void;
+  failUnsent(): void;
 }
+
+/** Any other failure of a first pull is the edge's answer: wavelength's knows no reply addresses. */
+const outages = [
+  'UNAVAILABLE',
+  'EDGE_TIMEOUT',
+  'DEADLINE_EXCEEDED',
+  'CANCELLED',
+  'RESOURCE_EXHAUSTED',
+  'STORE_UNAVAILABLE',
+  'TOO_MANY_STREAMS',
+  'CREDENTIALS_FAILED',
+];
+
+/** A process that has just started, or is taking over, becomes the mailbox's reader within this time. */
+const takeoverMs = 2000;
 
 interface RepliesContext {
   transport: Transport | undefined;
+  /** The edge has let us read the address, on this connection. */
+  accepted: boolean;
   cursor: string;
   attempt: number;
 }
@@ -25,7 +48,10 @@ export function createReplies(env: Environment, replies: Replies): AnyStateMachi
     actors: {
       pull: fromPromise<string, RepliesContext>(async ({ input, signal }) => {
         const transport = input.transport!;
-        const incoming = await transport.pull(address, BigInt(input.cursor), signal);
+        // No call is sent before the first pull has shown that its answer can be read.
+        const waitMs = input.accepted ? undefined : 1;
+        const incoming = await transport.pull(address, BigInt(input.cursor), signal, waitMs);
+        if (!input.accepted && !signal.aborted) replies.accepted();
         const next = cursorAfter(incoming, BigInt(input.cursor));
         replies.receive(incoming);
         // The next ack covers one that fails, and the address expires in the end.
@@ -37,7 +63,7 @@ export function createReplies(env: Environment, replies: Replies): AnyStateMachi
     delays: { backoff: ({ context }) => backoffMs(context.attempt, env.settings) },
   }).createMachine({
     id: 'replies',
-    context: { transport: undefined, cursor: '0', attempt: 0 },
+    context: { transport: undefined, accepted: false, cursor: '0', attempt: 0 },
     initial: 'offline',
     on: { offline: { target: '.offline', actions: assign({ transport: undefined }) } },
     states: {
@@ -46,7 +72,11 @@ export function createReplies(env: Environment, replies: Replies): AnyStateMachi
           online: {
             guard: ({ event }) => event.transport.kind === 'poll',
             target: 'idle',
-            actions: assign(({ event }) => ({ transport: event.transport, attempt: 0 })),
+            actions: assign(({ event }) => ({
+              transport: event.transport,
+              accepted: false,
+              attempt: 0,
+            })),
           },
         },
       },
@@ -60,17 +90,26 @@ export function createReplies(env: Environment, replies: Replies): AnyStateMachi
           input: ({ context }) => context,
           onDone: {
             target: 'idle',
-            actions: assign(({ event }) => ({ cursor: event.output, attempt: 0 })),
+            actions: assign(({ event }) => ({ cursor: event.output, accepted: true, attempt: 0 })),
           },
-          onError: {
-            target: 'backingOff',
-            actions: [
-              assign({ attempt: ({ context }) => context.attempt + 1 }),
-              ({ context, event }) => reportFailure(env, 'ingress', event.error, context.attempt),
-            ],
-          },
+          onError: [
+            {
+              guard: ({ context, event }) =>
+                !context.accepted && !outages.includes(asEdgeError(event.error).code),
+              target: 'refused',
+              actions: ({ event }) => replies.refused(event.error),
+            },
+            {
+              target: 'backingOff',
+              actions: [
+                assign({ attempt: ({ context }) => context.attempt + 1 }),
+                ({ context, event }) => reportFailure(env, 'ingress', event.error, context.attempt),
+              ],
+            },
+          ],
         },
       },
+      refused: { after: { [takeoverMs]: { target: 'idle', actions: () => replies.failUnsent() } } },
       backingOff: { after: { backoff: 'idle' } },
     },
   });

@@ -39,6 +39,7 @@ export function assemble(env: Environment) {
   );
   const dispatcher = new Dispatcher(env, routes, {
     router,
+    isLiveCall: (correlationId) => waiters.knows(correlationId),
     responses: (batch) => child('calls').send({ type: 'responses', batch }),
   });
   const jobs = new Jobs(env, deadlines);
@@ -52,7 +53,13 @@ export function assemble(env: Environment) {
       router: createRouter(routes),
       transport: createTransportActor(env, routes, receive),
       ingress: createIngress(env, dispatcher),
-      replies: createReplies(env, { expected: () => waiters.needsReplyAddressPolled, receive }),
+      replies: createReplies(env, {
+        expected: () => waiters.needsReplyAddressPolled,
+        receive,
+        accepted: () => waiters.addressAccepted(),
+        refused: (cause) => waiters.addressRefused(cause),
+        failUnsent: () => waiters.failUnsent(),
+      }),
       egress: createEgress(env, env.outbox, heartbeat.delivered),
       courier: createEgress(env, parcels, heartbeat.delivered),
       calls: createCalls(waiters),

@@ -57,6 +57,7 @@ export function createConnectionMachine(env: Environment, parts: ConnectionParts
       capabilities: [],
       error: undefined,
       stopByMs: Infinity,
+      linkedTo: undefined,
     } satisfies ConnectionContext,
     invoke: [
       { id: 'transport', src: 'transport', onError: broken },
@@ -93,7 +94,13 @@ export function createConnectionMachine(env: Environment, parts: ConnectionParts
           target: '.closed',
           actions: [fail, 'announce'],
         },
-        { target: '.reconnecting', actions: fail },
+        {
+          target: '.reconnecting',
+          actions: [
+            fail,
+            assign({ attempt: ({ context, event }) => (event.usedUp ? 0 : context.attempt) }),
+          ],
+        },
       ],
       outdated: { target: '.closing', actions: [...giveUp, ...disconnect, 'hangUp'] },
       stop: {
@@ -133,10 +140,20 @@ export function createConnectionMachine(env: Environment, parts: ConnectionParts
       handshaking: {
         entry: { type: 'command', params: { type: 'handshake' } },
         on: {
-          'transport.welcomed': {
-            target: 'registering',
-            actions: assign({ capabilities: ({ event }) => event.capabilities }),
-          },
+          'transport.welcomed': [
+            {
+              guard: 'mayHaveLink',
+              target: 'connecting',
+              actions: assign({ transport: 'link', linkedTo: undefined }),
+            },
+            {
+              target: 'registering',
+              actions: assign(({ context: { transport, address }, event: { capabilities } }) => ({
+                capabilities,
+                linkedTo: transport === 'link' ? address : undefined,
+              })),
+            },
+          ],
         },
         after: { stepTimeout: late('The handshake did not end') },
       },

@@ -12,6 +12,8 @@ export interface ConnectionContext extends ConnectionStatus {
   /** What ingress is to be told at the start. */
   reading: boolean;
   stopByMs: number;
+  /** The edge with which we last had the link. */
+  linkedTo: string | undefined;
 }
 
 export type ConnectionEvent =
@@ -47,6 +49,8 @@ export function firstTarget({ edge, transport }: ConnectionSettings) {
 export function connectionSetup(env: Environment, parts: ConnectionParts) {
   const { settings, logger } = env;
   const { addresses, kind } = firstTarget(settings);
+  /** The causes that this outage has had, each of which is a warning once. */
+  const logged = new Set<string | undefined>();
 
   return setup({
     types: {} as { context: ConnectionContext; events: ConnectionEvent },
@@ -80,10 +84,16 @@ export function connectionSetup(env: Environment, parts: ConnectionParts) {
       logReady: ({ context: { address, transport } }) =>
         logger.info({ address, transport }, 'Connected to the edge.'),
       logOutage: ({ context: { address, attempt, error } }) => {
-        const routine = attempt > 1 || error?.code === 'TOKEN_EXPIRED';
+        if (attempt === 1) logged.clear();
+        const routine = logged.has(error?.code) || error?.code === 'TOKEN_EXPIRED';
+        logged.add(error?.code);
+        const advice =
+          error?.code === 'UNAVAILABLE' || error?.code === 'EDGE_TIMEOUT'
+            ? ' until it answers: check that the edge is running, and connection.edge and connection.tls'
+            : '';
         logger[routine ? 'debug' : 'warn'](
           { address, attempt, code: error?.code },
-          `No connection to the edge at ${address}. ${error?.message} Trying again until it answers: check that the edge is running, and connection.edge and connection.tls.`,
+          `No connection to the edge at ${address}. ${error?.message} Trying again${advice}.`,
         );
       },
       announce: ({ context: { error } }) =>
@@ -91,6 +101,9 @@ export function connectionSetup(env: Environment, parts: ConnectionParts) {
     },
     guards: {
       permanent: (_, error: EdgeError) => error.permanent,
+      // A proxy that lacked the whole edge a moment ago answered as an edge without the link does.
+      mayHaveLink: ({ context }) =>
+        context.transport === 'poll' && context.linkedTo === context.address,
       lacksLink: ({ context }, error: EdgeError) =>
         settings.transport === 'auto' &&
         context.transport === 'link' &&

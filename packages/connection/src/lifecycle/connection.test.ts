@@ -305,7 +305,7 @@ describe('a link', () => {
   });
 });
 
-test('a poller fetches a new token before it believes UNAUTHENTICATED', async () => {
+test('a poller that has been let in fetches new tokens until one is accepted', async () => {
   const { edge, clock, ...world } = createWorld('poll');
   let valid = 1;
   let issued = 0;
@@ -320,8 +320,12 @@ test('a poller fetches a new token before it believes UNAUTHENTICATED', async ()
   await clock.advance(6_000);
   expect([client.state(), issued]).toEqual(['ready', 2]);
   valid = 0;
-  await clock.advance(6_000);
-  expect([client.state(), issued]).toEqual(['closed', 3]);
+  await clock.advance(60_000);
+  expect(client.state()).toBe('reconnecting');
+  expect(issued).toBeLessThan(15);
+  valid = issued + 1;
+  await clock.advance(30_000);
+  expect(client.state()).toBe('ready');
 });
 
 test.each([

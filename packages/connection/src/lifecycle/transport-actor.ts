@@ -5,6 +5,7 @@ import type { RouteTable } from '../routing/route-table.js';
 import { asEdgeError, withPermanence, type EdgeError } from '../transport/edge-error.js';
 import { LinkTransport } from '../transport/link-transport.js';
 import { PollTransport } from '../transport/poll-transport.js';
+import { mayPass } from './passing-refusals.js';
 
 export type TransportCommand =
   | { type: 'connect'; kind: Transport['kind']; address: string }
@@ -18,7 +19,7 @@ export type TransportEvent =
   | { type: 'transport.connected' }
   | { type: 'transport.welcomed'; capabilities: readonly string[] }
   | { type: 'transport.registered'; transport: Transport }
-  | { type: 'transport.lost'; error: EdgeError };
+  | { type: 'transport.lost'; error: EdgeError; usedUp: boolean };
 
 /** Owns the transport of the moment. Nothing is heard from one that has been closed. */
 export const createTransportActor = (
@@ -31,6 +32,7 @@ export const createTransportActor = (
     let registered: Transport | undefined;
     /** A Hello that was given up on may yet reach the edge, and replace the stream that followed. */
     let unansweredHellos = 0;
+    let wasAdmitted = false;
 
     const close = () => {
       const closing = current;
@@ -40,12 +42,17 @@ export const createTransportActor = (
     const report = (from: Transport, event: TransportEvent | void) => {
       if (event && from === current) sendBack(event);
     };
-    const lose = (from: Transport, cause: unknown) => {
+    const lose = (from: Transport, cause: unknown, usedUp = false) => {
       if (from !== current) return;
       const error = asEdgeError(cause);
       const byItself = error.code === 'REPLACED' && unansweredHellos > 0;
       if (byItself) unansweredHellos--;
-      sendBack({ type: 'transport.lost', error: byItself ? withPermanence(error, false) : error });
+      const passes = byItself || (wasAdmitted && mayPass(env.settings, error));
+      sendBack({
+        type: 'transport.lost',
+        error: passes ? withPermanence(error, false) : error,
+        usedUp,
+      });
     };
     const run = async (
       on: Transport | undefined,
@@ -63,7 +70,7 @@ export const createTransportActor = (
       const Kind = kind === 'link' ? LinkTransport : PollTransport;
       const transport: Transport = new Kind(env, address, {
         direct: (incoming) => transport === current && direct(incoming),
-        lost: (error) => lose(transport, error),
+        lost: (error, usedUp) => lose(transport, error, usedUp),
       });
       return transport;
     }
@@ -82,6 +89,7 @@ export const createTransportActor = (
             unansweredHellos++;
             const capabilities = await transport.handshake();
             unansweredHellos--;
+            wasAdmitted = true;
             return { type: 'transport.welcomed', capabilities };
           });
         case 'register':

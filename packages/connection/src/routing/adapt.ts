@@ -4,16 +4,19 @@ import type { Envelope, MethodInfo } from '#protocol';
 import { routedEvent, type ActorRoute, type LiveRoute, type Meta } from './route.js';
 
 export function metaOf(method: MethodInfo, envelope: Envelope): Meta {
-  const { sender, headers, expiresAtUnixMs } = envelope;
+  const { sender, headers, msgId: messageId, expiresAtUnixMs } = envelope;
   const idempotencyKey = identityOf(envelope);
-  if (!expectsAnswer(method)) return { sender, headers, idempotencyKey };
-  const request = {
+  const correlationId = envelope.rpc?.correlationId ?? '';
+  const sequence = Number(envelope.eventSeq);
+  const meta: Meta = { sender, headers, idempotencyKey, messageId, correlationId, sequence };
+  if (!expectsAnswer(method)) return meta;
+  meta.request = {
     sender,
     route: method.name,
     idempotencyKey: isRequest(envelope) ? idempotencyKey : '',
     ...(expiresAtUnixMs > 0n && { expiresAtMs: Number(expiresAtUnixMs) }),
   };
-  return { sender, headers, idempotencyKey, request };
+  return meta;
 }
 
 export function eventOf(route: ActorRoute | LiveRoute, message: Message, meta: Meta) {

@@ -5,10 +5,13 @@ import {
   hasExpired,
   heartbeat,
   identityOf,
+  isReplyAddress,
   nameProblem,
   quote,
   routeOf,
   RpcMeta_Kind as Kind,
+  serverOf,
+  StatusError,
 } from '#protocol';
 import type { Envelope, Incoming } from '#protocol';
 import { durableCorrelationPrefix } from '../contract.js';
@@ -18,10 +21,11 @@ import { rejection } from './rejection.js';
 import type { RouteTable } from './route-table.js';
 import type { Route } from './route.js';
 import type { Place, Routed, Router } from './router.js';
-import { describeMismatch, isReadable } from './versions.js';
+import { describeMismatch, isReadable, versionsRead } from './versions.js';
 
 interface Targets {
   router(name: string): Router;
+  isLiveCall(correlationId: string): boolean;
   responses(batch: Sealed<Incoming>): void;
 }
 
@@ -37,8 +41,10 @@ export class Dispatcher {
     this.#env = env;
     this.#routes = routes;
     this.#targets = targets;
-    const { remote, acceptFrom = remote === undefined ? () => true : [remote] } = env.settings;
-    const listed = new Set(Array.isArray(acceptFrom) ? acceptFrom : []);
+    const { mailbox, remote } = env.settings;
+    const { acceptFrom = remote === undefined ? () => true : [remote] } = env.settings;
+    const names = Array.isArray(acceptFrom) ? acceptFrom : [];
+    const listed = new Set(names.flatMap((name) => [name, serverOf(name, mailbox)]));
     this.#accepts = Array.isArray(acceptFrom) ? (sender) => listed.has(sender) : acceptFrom;
   }
 
@@ -66,15 +72,20 @@ export class Dispatcher {
     const { envelope, bytes } = incoming;
     const { rpc, sender } = envelope;
     const { settings } = this.#env;
-    const reject = (reason: Parameters<typeof rejection>[1], message: string) =>
-      void (place.decision = rejection(incoming, reason, message));
+    const reject = (
+      reason: Parameters<typeof rejection>[1],
+      message: string,
+      status?: StatusError,
+    ) => void (place.decision = rejection(incoming, reason, message, status));
 
     if ('malformed' in incoming) return reject('UNDECODABLE', 'The bytes are not an envelope.');
     if (isHeartbeat(envelope)) return this.#drop('heartbeats');
     const readable = isReadable(settings, envelope);
     if (rpc?.kind === Kind.RESPONSE && readable) {
-      if (!rpc.correlationId.startsWith(durableCorrelationPrefix)) return 'calls';
-      return void (place.decision = { kind: 'response', envelope, bytes });
+      // One that no live call knows may be for a durable call that chose its correlation id.
+      if (!isReplyAddress(envelope.recipient) && !this.#targets.isLiveCall(rpc.correlationId))
+        place.decision = { kind: 'response', envelope, bytes };
+      return rpc.correlationId.startsWith(durableCorrelationPrefix) ? undefined : 'calls';
     }
     // Before any other reason, since only this one bounds what a stranger can make us keep.
     const name = routeOf(envelope);
@@ -83,7 +94,11 @@ export class Dispatcher {
       this.counts.refusedSenders++;
       return reject('SENDER_REFUSED', `The sender ${quote(sender)} is not in acceptFrom.`);
     }
-    if (!readable) return reject('VERSION_MISMATCH', describeMismatch(settings, envelope));
+    if (!readable) {
+      const told = `The recipient does not read this version. Its application versions are: ${versionsRead(settings).join(', ')}.`;
+      const status = new StatusError('FAILED_PRECONDITION', told);
+      return reject('VERSION_MISMATCH', describeMismatch(settings, envelope), status);
+    }
     if (rpc?.kind !== Kind.EVENT && rpc?.kind !== Kind.REQUEST) {
       return reject('NO_KIND', 'The envelope is not an event, a request or a response.');
     }

@@ -20,6 +20,9 @@ export interface Meta {
   headers: Record<string, string>;
   /** The same on every delivery of this message. */
   idempotencyKey: string;
+  messageId: string;
+  correlationId: string;
+  sequence: number;
   /** Present where the method has an answer. */
   request?: RequestRef;
 }

@@ -1,11 +1,16 @@
-import { protocolVersion, quote, type Envelope } from '#protocol';
+import { appVersionsOf, protocolVersion, quote, speaksFor, type Envelope } from '#protocol';
 import type { ConnectionSettings } from '../options.js';
 import { EdgeError } from '../transport/edge-error.js';
 
+export const versionsRead = ({ appVersion, acceptAppVersions }: ConnectionSettings) => [
+  ...new Set([appVersion, ...acceptAppVersions]),
+];
+
+/** It is enough that we share one version with its sender. */
 export const isReadable = (settings: ConnectionSettings, envelope: Envelope) =>
   envelope.protocolVersion === protocolVersion &&
   (envelope.arkProtocolVersion === settings.appVersion ||
-    settings.acceptAppVersions.includes(envelope.arkProtocolVersion));
+    appVersionsOf(envelope).some((version) => versionsRead(settings).includes(version)));
 
 export const describeMismatch = ({ appVersion }: ConnectionSettings, envelope: Envelope) =>
   `${quote(envelope.sender)} sent protocol version ${envelope.protocolVersion} and application version ${envelope.arkProtocolVersion}, and ours are ${protocolVersion} and ${appVersion}. Upgrade, or add the application version to connection.acceptAppVersions.`;
@@ -18,7 +23,8 @@ export function splitAtUpgrade<T extends { envelope: Envelope }>(
   const newer = incoming.find(
     ({ envelope }) =>
       !isReadable(settings, envelope) &&
-      envelope.sender === settings.remote &&
+      settings.remote !== undefined &&
+      speaksFor(envelope.sender, settings.remote, settings.mailbox) &&
       (envelope.protocolVersion > protocolVersion ||
         envelope.arkProtocolVersion > settings.appVersion),
   );
@@ -26,6 +32,10 @@ export function splitAtUpgrade<T extends { envelope: Envelope }>(
   const message = describeMismatch(settings, newer.envelope);
   return {
     usable: incoming.slice(0, incoming.indexOf(newer)),
-    upgrade: new EdgeError('UPGRADE_REQUIRED', message, { permanent: true }),
+    upgrade: new EdgeError('UPGRADE_REQUIRED', message, {
+      permanent: true,
+      supportedProtocolVersions: [newer.envelope.protocolVersion],
+      supportedAppVersions: [...new Set(appVersionsOf(newer.envelope))],
+    }),
   };
 }

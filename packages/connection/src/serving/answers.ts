@@ -1,4 +1,5 @@
-import { ChurningMap, failureAnswer, StatusError, type Answer, type ClaimKey } from '#protocol';
+import { asksAgain, ChurningMap, failureAnswer, StatusError } from '#protocol';
+import type { Answer, ClaimKey } from '#protocol';
 import { persist, type Environment } from '../environment.js';
 import { Recent } from '../primitives/recent.js';
 import type { Job } from './jobs.js';
@@ -46,7 +47,7 @@ export class Answers {
     this.#running.set(id, running);
     try {
       const answer = await running;
-      if (answer) this.#finished.set(id, answer, answer.length);
+      if (answer && !asksAgain(answer)) this.#finished.set(id, answer, answer.length);
       return answer;
     } finally {
       this.#running.delete(id);
@@ -72,7 +73,7 @@ export class Answers {
     try {
       answer = await run();
     } finally {
-      await job.wait(finish(answer));
+      await job.wait(finish(answer && asksAgain(answer) ? undefined : answer));
     }
     return answer;
   }

@@ -10,7 +10,8 @@ const grpcMessageBytes = 4 * 1024 * 1024;
 const pem = (text: string | Uint8Array | undefined) => (text ? Buffer.from(text) : null);
 
 function createClient(address: string, settings: ConnectionSettings): Client {
-  const { tls = !isLoopback(hostOf(address) ?? ''), pullMaxEnvelopes } = settings;
+  const isLocal = isLoopback(hostOf(address) ?? '');
+  const { tls = !isLocal, pullMaxEnvelopes } = settings;
   const { ca, cert, key, serverName } = typeof tls === 'object' ? tls : {};
   const security = tls
     ? credentials.createSsl(pem(ca), pem(key), pem(cert))
@@ -18,6 +19,8 @@ function createClient(address: string, settings: ConnectionSettings): Client {
   return new Client(`dns:${address}`, security, {
     // Otherwise a new client inherits the backoff of the last, and our machine times nothing.
     'grpc.use_local_subchannel_pool': 1,
+    // A proxy's loopback is not ours, and what is sent to ours is in the clear.
+    'grpc.enable_http_proxy': isLocal ? 0 : 1,
     'grpc.enable_retries': 0,
     'grpc.enable_channelz': 0,
     'grpc.service_config_disable_resolution': 1,

@@ -1,6 +1,7 @@
 import { create } from '@bufbuild/protobuf';
 import { BinaryReader } from '@bufbuild/protobuf/wire';
-import { decodeEnvelope, EnvelopeSchema, type Incoming } from '#protocol';
+import { decodeEnvelope, EnvelopeSchema, extendEnvelope, timeLeftOf } from '#protocol';
+import type { Incoming } from '#protocol';
 import { EdgeError } from './edge-error.js';
 
 /** Bytes that are no envelope still have a place in the sequence, and become a dead letter. */
@@ -11,6 +12,22 @@ export function readIncoming(bytes: Uint8Array): Incoming & { malformed?: true }
     const envelope = create(EnvelopeSchema, { eventSeq: salvageSequence(bytes) });
     return { envelope, bytes, malformed: true };
   }
+}
+
+/**
+ * Reads what has just come from the edge, and moves its deadline to our own clock, which need not
+ * agree with its sender's. Our edge says how much time is left. From any other it gets all its time.
+ */
+export function readArrival(bytes: Uint8Array, arrivedAtMs: number): Incoming {
+  const incoming = readIncoming(bytes);
+  const { envelope } = incoming;
+  const { createdAtUnixMs: created, expiresAtUnixMs: expires } = envelope;
+  if (expires <= 0n) return incoming;
+  const leftMs = timeLeftOf(envelope) ?? (created > 0n ? Number(expires - created) : undefined);
+  if (leftMs === undefined) return incoming;
+  const dueAtMs = Math.min(Math.max(arrivedAtMs + leftMs, 1), Number.MAX_SAFE_INTEGER);
+  envelope.expiresAtUnixMs = BigInt(dueAtMs);
+  return { envelope, bytes: extendEnvelope(bytes, { expiresAtUnixMs: envelope.expiresAtUnixMs }) };
 }
 
 function salvageSequence(bytes: Uint8Array): bigint {

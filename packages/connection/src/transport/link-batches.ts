@@ -1,16 +1,28 @@
 import { versionRefusals, type link, type Outgoing, type Refusal } from '#protocol';
-import { refusalError } from './edge-error.js';
+import type { Environment } from '../environment.js';
+import { asEdgeError, closedError, refusalError, refusesOurVersion } from './edge-error.js';
 import type { LinkSession } from './link-session.js';
+import { SendWindow } from './send-window.js';
+
+type Refusals = (position: number) => Refusal | undefined;
 
 /** Sends envelopes as Batch frames within the edge's limits. */
 export class LinkBatches {
+  readonly window = new SendWindow();
+  readonly #env: Environment;
   readonly #session: LinkSession;
   readonly #welcome: link.Welcome;
   readonly #lost: (error: unknown) => void;
   /** Recipients that the edge refuses until it is told to resume them. */
   readonly #blocked = new Set<string>();
 
-  constructor(session: LinkSession, welcome: link.Welcome, lost: (error: unknown) => void) {
+  constructor(
+    env: Environment,
+    session: LinkSession,
+    welcome: link.Welcome,
+    lost: (error: unknown) => void,
+  ) {
+    this.#env = env;
     this.#session = session;
     this.#welcome = welcome;
     this.#lost = lost;
@@ -27,7 +39,10 @@ export class LinkBatches {
     let frame: [number, Outgoing][] = [];
     let frameBytes = 0;
     const flush = async () => {
-      const refusals = await this.#sendFrame(frame.map(([, { bytes }]) => bytes));
+      const refusals = await this.#sendFrame(
+        frame.map(([, { bytes }]) => bytes),
+        frameBytes,
+      );
       for (const [position, [index, { recipient }]] of frame.entries()) {
         const refusal = refusals(position);
         if (refusal) refused.set(index, refusal);
@@ -40,7 +55,8 @@ export class LinkBatches {
     };
     for (const entry of batch.entries()) {
       const [index, { recipient, bytes }] = entry;
-      const full = frame.length >= maxBatchEnvelopes || frameBytes + bytes.length > maxBatchBytes;
+      const maxBytes = Math.min(maxBatchBytes, this.window.bytes);
+      const full = frame.length >= maxBatchEnvelopes || frameBytes + bytes.length > maxBytes;
       if (full && frame.length > 0) await flush();
       const refusal = stalled.get(recipient) ?? oversize(bytes, maxEnvelopeBytes);
       if (refusal) {
@@ -54,16 +70,35 @@ export class LinkBatches {
     return refused;
   }
 
-  async #sendFrame(envelopes: Uint8Array[]): Promise<(position: number) => Refusal | undefined> {
+  /** A frame that gets no result leaves in doubt only itself, not those that were confirmed before it. */
+  async #sendFrame(envelopes: Uint8Array[], bytes: number): Promise<Refusals> {
+    let isSuspect = false;
+    try {
+      return await this.window.pass(bytes, () => {
+        isSuspect = bytes > this.window.bytes && this.#session.isOpen;
+        return this.#ask(envelopes);
+      });
+    } catch (error) {
+      // Only an envelope that the window did not hold can be to blame for the end of its stream.
+      const { code, message } = isSuspect ? asEdgeError(error) : closedError();
+      return () => ({ code, message, permanent: false });
+    }
+  }
+
+  async #ask(envelopes: Uint8Array[]): Promise<Refusals> {
+    const { clock, settings } = this.#env;
     const resume = [...this.#blocked];
     this.#blocked.clear();
     const { refusal, refused } = await this.#session.ask({
       case: 'batch',
-      value: { envelopes, resume },
+      value: { envelopes, resume, sentAtUnixMs: BigInt(clock.now()) },
     });
-    const outdated = [refusal, ...Object.values(refused)].find(
-      (each) => each && versionRefusals.includes(each.code),
-    );
+    const outdated =
+      refusal && versionRefusals.includes(refusal.code)
+        ? refusal
+        : Object.entries(refused).find(([position, each]) =>
+            refusesOurVersion(each, envelopes[Number(position)]!, settings),
+          )?.[1];
     if (outdated) {
       const error = refusalError({ ...outdated, permanent: true });
       this.#lost(error);

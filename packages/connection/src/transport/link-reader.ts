@@ -1,7 +1,7 @@
 import type { Incoming, link } from '#protocol';
 import { onAbort } from '../primitives/on-abort.js';
 import { EdgeError } from './edge-error.js';
-import { cursorAfter, inSequence, readIncoming } from './incoming.js';
+import { cursorAfter, inSequence, readArrival } from './incoming.js';
 import type { LinkSession } from './link-session.js';
 
 /** Mail frames that may wait here while a batch commits. */
@@ -13,7 +13,7 @@ export class LinkReader {
   #readId = 0;
   /** The cursor that the frames in hand go on from, if a Read is open. */
   #position: bigint | undefined;
-  #frames: Uint8Array[][] = [];
+  #frames: { envelopes: Uint8Array[]; arrivedAtMs: number }[] = [];
   #wake = () => {};
 
   constructor(session: LinkSession) {
@@ -21,9 +21,9 @@ export class LinkReader {
   }
 
   /** Throws if the edge has outrun its credit. */
-  receive({ readId, envelopes }: link.Mail): void {
+  receive({ readId, envelopes }: link.Mail, arrivedAtMs: number): void {
     if (readId !== this.#readId || this.#position === undefined) return;
-    if (this.#frames.push(envelopes) > credit) {
+    if (this.#frames.push({ envelopes, arrivedAtMs }) > credit) {
       throw new EdgeError('EDGE_PROTOCOL', 'The edge pushed more mail than it had credit for.');
     }
     this.#wake();
@@ -36,7 +36,10 @@ export class LinkReader {
     const frames = this.#frames.splice(0);
     if (frames.length === 0) return [];
     this.#position = undefined;
-    const incoming = inSequence(frames.flat().map(readIncoming), cursor);
+    const received = frames.flatMap(({ envelopes, arrivedAtMs }) =>
+      envelopes.map((bytes) => readArrival(bytes, arrivedAtMs)),
+    );
+    const incoming = inSequence(received, cursor);
     this.#position = cursorAfter(incoming, cursor);
     this.#session.write({ case: 'credit', value: { readId: this.#readId, credit: frames.length } });
     return incoming;

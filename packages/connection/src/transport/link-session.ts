@@ -29,6 +29,10 @@ export class LinkSession {
     this.#watch();
   }
 
+  get isOpen(): boolean {
+    return !this.#closed;
+  }
+
   write(frame: Frame, id = 0): void {
     if (this.#closed) return;
     this.#wroteAt = this.#env.clock.now();
@@ -55,10 +59,10 @@ export class LinkSession {
     if (id === oldest) this.#waitingSince = this.#pending.size > 0 ? this.#heardAt : Infinity;
   }
 
-  close(): void {
+  close(reason = closedError()): void {
     this.#closed = true;
     this.#env.clock.clearTimeout(this.#timer);
-    for (const { reject } of this.#pending.values()) reject(closedError());
+    for (const { reject } of this.#pending.values()) reject(reason);
     this.#pending.clear();
   }
 

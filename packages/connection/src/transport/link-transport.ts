@@ -7,13 +7,15 @@ import { fetchHeaders, fetchToken, withHeaders } from './credentials.js';
 import {
   asEdgeError,
   closedError,
+  proxyLimitError,
   refusalError,
   refusesCredentials,
   withPermanence,
   EdgeError,
 } from './edge-error.js';
 import { grpcLinkOpener } from './grpc-clients.js';
-import { readIncoming } from './incoming.js';
+import { firstHeartbeat } from './heartbeat.js';
+import { readArrival } from './incoming.js';
 import { LinkBatches } from './link-batches.js';
 import { LinkReader } from './link-reader.js';
 import { LinkSession, type Frame } from './link-session.js';
@@ -65,7 +67,12 @@ export class LinkTransport implements Transport {
     this.#closing.signal.throwIfAborted();
     const value = { mailbox, instance, protocolVersion, appVersion, capabilities, token };
     this.#stream?.write(create(link.ClientFrameSchema, { frame: { case: 'hello', value } }));
-    return this.#capabilities.promise;
+    const shared = await this.#capabilities.promise;
+    const first = firstHeartbeat(this.#env);
+    // Frames are taken in order, so nothing need wait for the result.
+    const batch = await this.#withHeaders(first ? [first] : []);
+    void this.#open.batches.send(batch);
+    return shared;
   }
 
   /** A route that the edge has no room for still works: its calls come through the mailbox. */
@@ -80,11 +87,8 @@ export class LinkTransport implements Transport {
   }
 
   async send(batch: readonly Outgoing[]) {
-    const { clock, settings } = this.#env;
-    if (!settings.headers) return this.#open.batches.send(batch);
-    const signals = [this.#closing.signal];
-    const limit = { clock, setting: 'sendTimeoutMs', timeoutMs: settings.sendTimeoutMs, signals };
-    return this.#open.batches.send(await within(limit, () => withHeaders(settings, batch)));
+    const ready = await this.#withHeaders(batch);
+    return this.#open.batches.send(ready);
   }
 
   async pull(_mailbox: string, cursor: bigint, signal: AbortSignal) {
@@ -122,6 +126,14 @@ export class LinkTransport implements Transport {
     return this.#welcomed;
   }
 
+  async #withHeaders(batch: readonly Outgoing[]): Promise<readonly Outgoing[]> {
+    const { clock, settings } = this.#env;
+    if (!settings.headers) return batch;
+    const signals = [this.#closing.signal];
+    const limit = { clock, setting: 'sendTimeoutMs', timeoutMs: settings.sendTimeoutMs, signals };
+    return within(limit, () => withHeaders(settings, batch));
+  }
+
   async #ask(frame: Frame): Promise<link.Result> {
     const result = await this.#open.session.ask(frame);
     if (result.refusal) throw refusalError(result.refusal);
@@ -130,13 +142,14 @@ export class LinkTransport implements Transport {
 
   #hear(edgeFrame: link.EdgeFrame): void {
     const { frame } = edgeFrame;
+    const now = this.#env.clock.now();
     this.#welcomed?.session.hear(edgeFrame);
     try {
       if (frame.case === 'welcome') this.#welcomed ??= this.#welcome(frame.value);
       else if (frame.case === 'reject') this.#reject(refusalError(frame.value));
-      else if (frame.case === 'mail') this.#open.reader.receive(frame.value);
+      else if (frame.case === 'mail') this.#open.reader.receive(frame.value, now);
       else if (frame.case === 'direct')
-        this.#listener.direct(frame.value.envelopes.map(readIncoming));
+        this.#listener.direct(frame.value.envelopes.map((bytes) => readArrival(bytes, now)));
     } catch (error) {
       this.#listener.lost(error);
     }
@@ -152,7 +165,7 @@ export class LinkTransport implements Transport {
       maxSends: Math.max(1, Math.floor(welcome.maxBatchesInFlight / 2)),
     };
     this.#capabilities.resolve(welcome.capabilities);
-    const batches = new LinkBatches(session, welcome, lost);
+    const batches = new LinkBatches(this.#env, session, welcome, lost);
     return { welcome, session, reader: new LinkReader(session), batches };
   }
 
@@ -161,12 +174,21 @@ export class LinkTransport implements Transport {
     this.#listener.lost(renewable ? withPermanence(error, false) : error);
   }
 
+  /** nginx resets a stream that has outgrown its limit, and gives no reason. */
+  #cut({ session, batches: { window } }: Welcomed, error: EdgeError): void {
+    const isReset = error.message.includes('RST_STREAM') && window.hasFilled;
+    const what = `The stream was reset after ${window.sentBytes} bytes of mail had been sent on it.`;
+    const reason = isReset ? proxyLimitError(what, error) : error;
+    session.close(reason);
+    this.#listener.lost(reason, isReset && window.hasGrown);
+  }
+
   #end(error: EdgeError): void {
-    if (this.#welcomed) return this.#listener.lost(error);
+    if (this.#welcomed) return this.#cut(this.#welcomed, error);
     if (error.code !== 'UNIMPLEMENTED') {
       return this.#listener.lost(withPermanence(error, refusesCredentials(error)));
     }
-    const message = `The edge at ${this.#address} has no link. Set connection.transport to "auto" or "poll".`;
+    const message = `The edge at ${this.#address} has no link. Set connection.transport to "auto" or "poll", or check any proxy before it. ${error.message}`;
     this.#listener.lost(new EdgeError(error.code, message, { permanent: true, cause: error }));
   }
 }

@@ -1,18 +1,23 @@
 import { toBinary, create, type MessageInitShape } from '@bufbuild/protobuf';
 import {
   AckUpToRequestSchema,
+  appVersionsOf,
   decodeEnvelope,
   envelopeRefusals,
   EnvelopeSchema,
   groupBy,
   maxEnvelopeBytes,
   PullRequestSchema,
+  RpcMeta_Kind as Kind,
   SendRequestSchema,
+  serverOf,
   ServerConnError,
   sleep,
   versionRefusals,
+  waitAtMost,
 } from '#protocol';
 import type {
+  Envelope,
   Outgoing,
   Refusal,
   SendResponseSchema,
@@ -28,18 +33,29 @@ import {
   closedError,
   refusalError,
   refusesCredentials,
+  refusesOurVersion,
   withPermanence,
   type EdgeError,
 } from './edge-error.js';
 import { openGrpcMailbox } from './grpc-clients.js';
-import { inSequence, readIncoming } from './incoming.js';
+import { firstHeartbeat } from './heartbeat.js';
+import { inSequence, readArrival } from './incoming.js';
 import { within } from './within.js';
 
 const maxConcurrentSends = 64;
 const shortestEmptyPullMs = 50;
+/** An edge's database can be restored, and forget an ack, with no call of ours failing. */
+const repeatAckMs = 60_000;
 
 type Reply = Pick<MessageInitShape<typeof SendResponseSchema>, 'status'> | void;
 type Invoke<R> = (options: Parameters<MailboxClient['send']>[1], extra: Headers) => Promise<R>;
+
+interface CallDetails {
+  waitMs?: number;
+  signal?: AbortSignal;
+  /** The envelope, for a send. */
+  sent?: Uint8Array;
+}
 
 /** `mailbox.v1`: three unary calls, to our edge or to any other. */
 export class PollTransport implements Transport {
@@ -53,6 +69,7 @@ export class PollTransport implements Transport {
   #client!: MailboxClient;
   #authorization: Headers = {};
   #checking = false;
+  #lastAck: { cursor: bigint; atMs: number } | undefined;
 
   constructor(env: Environment, address: string, listener: TransportListener) {
     this.#env = env;
@@ -72,6 +89,7 @@ export class PollTransport implements Transport {
   async handshake() {
     const token = await fetchToken(this.#env.settings);
     if (token) this.#authorization = { authorization: `Bearer ${token}` };
+    await this.#greet();
     await this.#probe().catch((error: EdgeError) => {
       // The token is fresh, so asking for another would not help.
       throw refusesCredentials(error) ? withPermanence(error, true) : error;
@@ -90,9 +108,12 @@ export class PollTransport implements Transport {
     return refused;
   }
 
-  async pull(mailboxId: string, cursor: bigint, signal: AbortSignal) {
-    const { clock, settings } = this.#env;
-    const { pullMaxEnvelopes: maxEnvelopes, pullWaitMs: waitTimeoutMs } = settings;
+  async pull(mailboxId: string, cursor: bigint, signal: AbortSignal, waitMs?: number) {
+    const { clock, settings, peerVersions } = this.#env;
+    const [maxEnvelopes, waitTimeoutMs] = [
+      settings.pullMaxEnvelopes,
+      waitMs ?? settings.pullWaitMs,
+    ];
     const request = create(PullRequestSchema, { mailboxId, cursor, maxEnvelopes, waitTimeoutMs });
     const startedAt = clock.now();
     const response = await this.#call(
@@ -101,9 +122,12 @@ export class PollTransport implements Transport {
       { waitMs: waitTimeoutMs, signal },
     );
     const received = (response?.envelopes ?? []).map((each) =>
-      readIncoming(toBinary(EnvelopeSchema, create(EnvelopeSchema, each))),
+      readArrival(toBinary(EnvelopeSchema, create(EnvelopeSchema, each)), clock.now()),
     );
     const incoming = inSequence(received, cursor);
+    for (const { envelope } of settings.acceptAppVersions.length > 0 ? incoming : [])
+      peerVersions.set(envelope.sender, envelope.arkProtocolVersion);
+    if (incoming.length === 0 && mailboxId === settings.mailbox) this.#repeatAck();
     // An edge that does not wait would have us spin.
     const restMs = Math.min(shortestEmptyPullMs, waitTimeoutMs) - (clock.now() - startedAt);
     if (incoming.length === 0 && restMs > 0) await sleep(clock, restMs, signal);
@@ -112,9 +136,9 @@ export class PollTransport implements Transport {
 
   async ack(mailboxId: string, cursor: bigint) {
     const request = create(AckUpToRequestSchema, { mailboxId, cursor });
-    await this.#call(this.#env.settings.mailbox, (options) =>
-      this.#client.ackUpTo(request, options),
-    );
+    const { clock, settings } = this.#env;
+    if (mailboxId === settings.mailbox) this.#lastAck = { cursor, atMs: clock.now() };
+    await this.#call(settings.mailbox, (options) => this.#client.ackUpTo(request, options));
   }
 
   async presence(): Promise<never> {
@@ -128,6 +152,26 @@ export class PollTransport implements Transport {
     this.#closing.abort(closedError());
   }
 
+  /** An operator of wavelength lets a client pull once it has heard from it. The probe shows what came of it. */
+  async #greet() {
+    const { clock, settings } = this.#env;
+    const first = firstHeartbeat(this.#env);
+    if (!first) return;
+    const sending = this.#invoke(
+      first.recipient,
+      this.#sendOf(first),
+      'sendTimeoutMs',
+      settings.sendTimeoutMs,
+    );
+    await waitAtMost(clock, settings.handshakeTimeoutMs / 2, sending, this.#closing.signal);
+  }
+
+  #repeatAck() {
+    const { clock, settings } = this.#env;
+    if (!this.#lastAck || clock.now() - this.#lastAck.atMs < repeatAckMs) return;
+    this.ack(settings.mailbox, this.#lastAck.cursor).catch(() => {});
+  }
+
   async #sendLane(lane: [number, Outgoing][], refused: Map<number, Refusal>) {
     if (!(await this.#slots.acquire('send', this.#closing.signal))) throw closedError();
     let blocked: Refusal | undefined;
@@ -139,13 +183,30 @@ export class PollTransport implements Transport {
     this.#slots.release('send');
   }
 
-  async #sendOne({ recipient, bytes }: Outgoing): Promise<Refusal | undefined> {
+  #sendOf({ bytes }: Outgoing): Invoke<Reply> {
+    return (options, extra) => {
+      const envelope = decodeEnvelope(bytes);
+      Object.assign(envelope.headers, extra);
+      // Whoever gets it takes the time that is left from these two, whatever our clock says.
+      if (envelope.expiresAtUnixMs > 0n) envelope.createdAtUnixMs = BigInt(this.#env.clock.now());
+      envelope.arkProtocolVersion = this.#versionFor(envelope);
+      return this.#client.send(create(SendRequestSchema, { envelope }), options);
+    };
+  }
+
+  /** Our edge picks the reader's version itself. For any other, we go by what that reader last sent us. */
+  #versionFor(envelope: Envelope): number {
+    const { peerVersions, settings } = this.#env;
+    const { recipient, rpc, arkProtocolVersion } = envelope;
+    const version =
+      peerVersions.get(recipient) ?? peerVersions.get(serverOf(recipient, settings.mailbox));
+    const isSpoken = version !== undefined && appVersionsOf(envelope).includes(version);
+    return isSpoken && rpc?.kind !== Kind.RESPONSE ? version : arkProtocolVersion;
+  }
+
+  async #sendOne(outgoing: Outgoing): Promise<Refusal | undefined> {
     try {
-      await this.#call(recipient, (options, extra) => {
-        const envelope = decodeEnvelope(bytes);
-        Object.assign(envelope.headers, extra);
-        return this.#client.send(create(SendRequestSchema, { envelope }), options);
-      });
+      await this.#call(outgoing.recipient, this.#sendOf(outgoing), { sent: outgoing.bytes });
       return undefined;
     } catch (error) {
       const { code, message } = asEdgeError(error);
@@ -153,14 +214,18 @@ export class PollTransport implements Transport {
       if (code === 'RESOURCE_EXHAUSTED' && message.includes('larger than max')) {
         return { code: 'ENVELOPE_TOO_LARGE', message, permanent: true };
       }
-      return { code, message, permanent: envelopeRefusals.includes(code) };
+      // Mail in our own version stays in the outbox, for after our upgrade or the edge's.
+      const isOutdated =
+        versionRefusals.includes(code) &&
+        !refusesOurVersion({ code }, outgoing.bytes, this.#env.settings);
+      return { code, message, permanent: isOutdated || envelopeRefusals.includes(code) };
     }
   }
 
   async #call<R extends Reply>(
     recipient: string,
     invoke: Invoke<R>,
-    { waitMs = 0, signal = this.#closing.signal } = {},
+    { waitMs = 0, signal = this.#closing.signal, sent }: CallDetails = {},
   ): Promise<R> {
     const timeoutMs = this.#env.settings.sendTimeoutMs + waitMs;
     const response = await this.#invoke(
@@ -175,7 +240,8 @@ export class PollTransport implements Transport {
     });
     const refusal = refusalIn(response);
     if (!refusal) return response;
-    if (refusal.permanent) this.#listener.lost(refusal);
+    const isOurs = !sent || refusesOurVersion(refusal, sent, this.#env.settings);
+    if (refusal.permanent && isOurs) this.#listener.lost(refusal);
     else if (refusesCredentials(refusal)) this.#check();
     throw refusal;
   }
@@ -225,6 +291,12 @@ export class PollTransport implements Transport {
 function refusalIn(response: Reply): EdgeError | undefined {
   const status = response?.status;
   if (!status || status.ok) return undefined;
-  const { code = '', message = '' } = status;
-  return refusalError({ code, message, permanent: versionRefusals.includes(code) });
+  const { code = '', message = '', supportedMailboxVersions, supportedArkVersions } = status;
+  return refusalError({
+    code,
+    message,
+    permanent: versionRefusals.includes(code),
+    supportedProtocolVersions: supportedMailboxVersions,
+    supportedAppVersions: supportedArkVersions,
+  });
 }

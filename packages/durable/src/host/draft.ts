@@ -1,13 +1,17 @@
-import { telemetry, type Outgoing } from '#protocol';
-import { receiptExpiry, type ActorRow, type Changes, type Entry, type Receipt } from '#store';
+import { telemetry } from '#protocol';
+import { receiptExpiry, unscopedId } from '#store';
+import type { ActorRow, Changes, Entry, Receipt } from '#store';
 import type { EventObject } from 'xstate';
-import type { ActorAddress, Step } from '../tree/contract.js';
+import type { ActorAddress, Posted, Step } from '../tree/contract.js';
 import { typeNamed, type ActorType } from './actor-type.js';
 import { replyEntry, requestIdOf, type Asked } from './entries.js';
 import type { HostNotice } from './environment.js';
 import { Ledger } from './ledger.js';
 import type { Result, Update } from './news.js';
 import { TurnTrace } from './turn-trace.js';
+
+/** The id under which format 1 would have stored this receipt, if that is another. Only mail has a sender. */
+const formerIdOf = (sender: string, id: string) => (sender === '' ? undefined : unscopedId(id));
 
 /** Everything that a turn's steps would do to the world, written down and not yet done. */
 export class Draft implements Step {
@@ -54,7 +58,8 @@ export class Draft implements Step {
     ((this.changes[part] ??= []) as unknown[]).push(row);
   }
 
-  post(envelope: Outgoing): void {
+  post(envelope: Posted): void {
+    if (envelope.namedCall) this.add('namedCalls', envelope.namedCall);
     this.trace?.post(envelope);
     this.bytes += envelope.bytes.length;
     this.add('posted', this.type.environment.wire.outboxRow(envelope));
@@ -80,8 +85,18 @@ export class Draft implements Step {
     for (const asked of this.ledger.close(requestId)) this.respond(asked, answer);
     const [sender, id] = JSON.parse(requestId) as [string, string];
     const receipt = this.#receipts?.get(`${sender}\0${id}`);
-    if (receipt) receipt.answer = answer;
+    if (this.type.environment.wire.asksAgain(answer))
+      this.#withdraw({ queue, key, sender, id }, receipt);
+    else if (receipt) receipt.answer = answer;
     else this.add('answers', { queue, key, sender, id, answer });
+  }
+
+  /** Leaves a request without a receipt, so that it is taken afresh when it comes again. */
+  #withdraw(request: Omit<Receipt, 'answer' | 'expiresAt'>, ofThisTurn: Receipt | undefined): void {
+    if (!ofThisTurn) return this.add('withdrawnReceipts', request);
+    this.#receipts!.delete(`${request.sender}\0${request.id}`);
+    this.changes.receipts = this.changes.receipts!.filter((receipt) => receipt !== ofThisTurn);
+    this.add('newIds', request);
   }
 
   /** The answer that this turn has given. */
@@ -99,7 +114,12 @@ export class Draft implements Step {
 
   /** The one that this turn has written. */
   receiptFor({ sender, id }: Entry): Receipt | undefined {
-    return id === null ? undefined : this.#receipts?.get(`${sender}\0${id}`);
+    if (id === null || !this.#receipts) return undefined;
+    const unscoped = formerIdOf(sender, id);
+    return (
+      this.#receipts.get(`${sender}\0${id}`) ??
+      (unscoped === undefined ? undefined : this.#receipts.get(`${sender}\0${unscoped}`))
+    );
   }
 
   writeReceipt({ queue, key, sender, id }: Entry, answer: Uint8Array | null = null): void {
@@ -108,17 +128,26 @@ export class Draft implements Step {
     const receipt = { queue, key, sender, id, answer, expiresAt };
     (this.#receipts ??= new Map()).set(`${sender}\0${id}`, receipt);
     this.add('receipts', receipt);
+    this.#betOnFormerId(receipt);
   }
 
   /** A duplicate must be dropped, not turned down, so the commit holds only if this is none. */
   turnDown(entry: Entry): void {
-    if (entry.id !== null) this.add('newIds', entry);
+    if (entry.id === null) return;
+    this.add('newIds', entry);
+    this.#betOnFormerId(entry);
+  }
+
+  #betOnFormerId({ queue, key, sender, id }: Pick<Entry, 'queue' | 'key' | 'sender' | 'id'>): void {
+    const former = formerIdOf(sender, id!);
+    if (former !== undefined) this.add('newIds', { queue, key, sender, id: former });
   }
 
   /** Takes a request on, so that it runs once and is answered. Returns its id. */
   openRequest(entry: Entry, asked: Asked): string {
     const requestId = requestIdOf(entry.sender, entry.id!);
     this.writeReceipt(entry);
+    this.#answers?.delete(requestId);
     this.ledger.ask(requestId, asked);
     return requestId;
   }

@@ -37,6 +37,8 @@ export interface Wire {
   outboxRow(envelope: Outgoing): OutboxRow;
   respond(asker: string, answer: Uint8Array, now: number): Outgoing;
   failure(error: unknown): Uint8Array;
+  /** Whether the answer is no result, and tells its caller to ask again with the same key. */
+  asksAgain(answer: Uint8Array): boolean;
   /** The answer that says only "done". */
   acknowledgement: Uint8Array;
 }

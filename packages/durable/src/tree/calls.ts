@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Outgoing } from '#protocol';
-import type { Step, TreeInput } from './contract.js';
+import { speaksFor } from '#protocol';
+import type { Posted, Step, TreeInput } from './contract.js';
 import type { Interior, Member } from './interior.js';
 import type { AnySnapshot, Logic } from './internals.js';
 import { markedCall } from './marks.js';
@@ -17,10 +17,11 @@ const callOf = (member: Member) => markedCall(member.source.logic)!;
 
 export const dueAt = ({ resendAt, expiresAt }: SavedCall) => Math.min(resendAt, expiresAt);
 
-function post(step: Step, member: Member, id: string, request: Outgoing, expiresAt: number): void {
+function post(step: Step, member: Member, id: string, request: Posted, expiresAt: number): void {
   step.post(request);
   member.call = {
     id,
+    sender: request.sender,
     recipient: request.recipient,
     request: Buffer.from(request.bytes).toString('base64'),
     expiresAt: storableTime(expiresAt),
@@ -66,7 +67,11 @@ export function resendOrExpire(tree: Interior, member: Member, until: number): v
     // Too late to send, but timers that fell due before the expiry go first.
     call.resendAt = call.expiresAt;
   } else {
-    step.post({ recipient: call.recipient, bytes: Buffer.from(call.request, 'base64') });
+    step.post({
+      sender: call.sender,
+      recipient: call.recipient,
+      bytes: Buffer.from(call.request, 'base64'),
+    });
     call.resendAt = storableTime(step.now + silenceGapMs(++call.posts));
   }
 }
@@ -76,16 +81,18 @@ export const expire = (tree: Interior, member: Member) =>
 
 /** A recipient repeats its answer to a key that it knows, so a call that it has failed goes as a new one. */
 export function callAgain(tree: Interior, member: Member, answered: boolean): void {
-  const { id: callId, recipient, request: saved } = member.call!;
+  const { id: callId, request: saved } = member.call!;
   const step = tree.step!;
   const newId = answered ? randomUUID() : callId;
   const renewed = callOf(member).renew(Buffer.from(saved, 'base64'), step, { callId, newId });
-  post(step, member, newId, { recipient, bytes: renewed.request }, renewed.expiresAt);
+  post(step, member, newId, renewed.request, renewed.expiresAt);
 }
 
 /** The open call that a response belongs to. */
 export function callAnswered(tree: Interior, { callId, sender }: Response): Member | undefined {
-  return [...tree.calls].find(({ call }) => call?.id === callId && call.recipient === sender);
+  return [...tree.calls].find(
+    ({ call }) => call?.id === callId && speaksFor(sender, call.recipient, call.sender ?? ''),
+  );
 }
 
 export function takeResponse(tree: Interior, input: Response): boolean {

@@ -1,4 +1,5 @@
 import type { Outgoing } from '#protocol';
+import type { NamedCall } from '#store';
 import type { ActorAddress, Work } from '#store';
 import type { EventObject, StateValue } from 'xstate';
 
@@ -15,11 +16,16 @@ export interface Step<Services = unknown> {
   readonly runsEffects: boolean;
   /** The runtime's own, for its marked actions and calls. */
   readonly services: Services;
-  post(envelope: Outgoing): void;
+  post(envelope: Posted): void;
   tell(to: ActorAddress, event: EventObject, input?: object): void;
   /** Answers a request that `owner` took. The bytes are opaque here. */
   answer(owner: ActorAddress, requestId: string, answer: Uint8Array): void;
   emit(event: EventObject): void;
+}
+
+/** An envelope for the outbox, with what it takes to find its caller again if that is not in it. */
+export interface Posted extends Outgoing {
+  namedCall?: NamedCall | undefined;
 }
 
 /** An invoked actor that is a message and its answer, not code that runs. */
@@ -29,7 +35,7 @@ export interface DurableCall<Services = unknown> {
     input: unknown,
     step: Step<Services>,
     callId: string,
-  ): { request: Outgoing; expiresAt: number };
+  ): { request: Posted; expiresAt: number };
   /** The output, or a throw that reaches `onError`. `undefined` means: keep waiting and resend soon. */
   read(response: Uint8Array, attempt: number): { output: unknown } | undefined;
   timeout(): Error;
@@ -38,7 +44,7 @@ export interface DurableCall<Services = unknown> {
     request: Uint8Array,
     step: Step<Services>,
     ids: { callId: string; newId: string },
-  ): { request: Uint8Array; expiresAt: number };
+  ): { request: Posted; expiresAt: number };
 }
 
 /** An event for which one of a tree's machines had no transition. */

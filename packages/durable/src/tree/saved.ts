@@ -43,6 +43,8 @@ export interface SavedInvoke {
 
 export interface SavedCall {
   id: string;
+  /** The mailbox that it goes from. Format 1 did not store it. */
+  sender?: string | undefined;
   recipient: string;
   /** Base64. */
   request: string;

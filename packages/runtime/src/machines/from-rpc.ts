@@ -15,7 +15,7 @@ import type { Exactly, Input, InputInit, Output, Returned } from '../messages.js
 import { livePortOf } from './live-port.js';
 
 const maxPushbacks = 4;
-const optionNames = ['to', 'timeoutMs', 'idempotencyKey', 'headers'];
+const optionNames = ['to', 'timeoutMs', 'idempotencyKey', 'correlationId', 'headers'];
 const callNames = ['message', ...optionNames];
 
 type Call<Message = unknown> = CallOptions & { message: Message };

@@ -1,32 +1,42 @@
-import type { Route } from '#connection';
+import { durableCorrelationPrefix, type Route } from '#connection';
 import { entryFor, toBase64, type EntryMeta, type Host } from '#durable';
 import { askerOf, checkName, expectsAnswer, identityOf, isRequest, routeOf } from '#protocol';
-import type { ActorDelivery, Incoming } from '#protocol';
-import { receiptId, type Entry } from '#store';
+import {
+  groupBy,
+  nameProblem,
+  quote,
+  type ActorDelivery,
+  type Decision,
+  type Incoming,
+} from '#protocol';
+import type { Stamp } from '#protocol';
+import { findNamedCalls, scopedId, type Entry, type Store } from '#store';
 import { requestReceiptId, type Composer } from './composer.js';
 
 /** What it takes to turn mail into an entry for a durable actor. */
 export interface Addressees {
+  store: Store;
+  stamp: Stamp;
   host: Host;
   composer: Composer;
   routes: ReadonlyMap<string, Route>;
 }
 
-export function eventEntryFor({ host, routes }: Addressees, delivery: ActorDelivery): Entry {
+export function eventEntryFor({ host, routes, stamp }: Addressees, delivery: ActorDelivery): Entry {
   const { envelope, actor, key, event, create } = delivery;
   checkName('key', key);
   const body = host.types.get(actor)!.saveEvent(event);
   const { sender, expiresAtUnixMs } = envelope;
   const meta: EntryMeta | undefined = create ? undefined : { create: false };
+  const route = routeOf(envelope);
   if (!isRequest(envelope)) {
     return entryFor(delivery, 'event', body, {
       sender,
-      id: receiptId(identityOf(envelope)),
+      id: scopedId(identityOf(envelope), route),
       meta,
     });
   }
-  const route = routeOf(envelope);
-  const asker = askerOf(envelope);
+  const asker = { ...askerOf(envelope), mailbox: stamp.mailbox };
   checkName('reply address', asker.replyTo);
   const request = {
     asker: JSON.stringify(asker),
@@ -40,17 +50,44 @@ export function eventEntryFor({ host, routes }: Addressees, delivery: ActorDeliv
   });
 }
 
-/** Undefined if no actor of ours made the call. */
-export function responseEntryFor(
+/** The sealed ids of the calls that chose each correlation id. */
+type NamedCalls = ReadonlyMap<string, { sealed: string }[]>;
+
+const correlationIdOf = ({ envelope }: Incoming) => envelope.rpc!.correlationId;
+
+/** Undefined, with no query, for the usual batch in which no response needs it. */
+export function namedCallsFor(
+  { store, stamp }: Addressees,
+  decisions: readonly Decision[],
+): Promise<NamedCalls> | undefined {
+  const ids = decisions
+    .filter(({ kind }) => kind === 'response')
+    .map(correlationIdOf)
+    .filter((id) => !id.startsWith(durableCorrelationPrefix) && !nameProblem(id));
+  if (ids.length === 0) return undefined;
+  return findNamedCalls(store.sql, stamp.mailbox, ids, store.clock.now()).then((calls) =>
+    groupBy(calls, ({ correlationId }) => correlationId),
+  );
+}
+
+/** None if no actor of ours made the call. An actor drops those for calls that it has closed. */
+export function responseEntriesFor(
   { composer }: Addressees,
-  { envelope, bytes }: Incoming,
-): Entry | undefined {
-  const call = composer.callIds.open(envelope.rpc!.correlationId);
-  return (
-    call &&
-    entryFor(call, 'response', toBase64(bytes), {
-      sender: envelope.sender,
+  response: Incoming,
+  named: NamedCalls | undefined,
+): Entry[] {
+  const id = correlationIdOf(response);
+  const found = id.startsWith(durableCorrelationPrefix) ? [{ sealed: id }] : (named?.get(id) ?? []);
+  const calls = found.flatMap(({ sealed }) => composer.callIds.open(sealed) ?? []);
+  if (calls.some(({ actor, key }) => actor !== calls[0]!.actor || key !== calls[0]!.key)) {
+    throw new Error(
+      `Several actors have made calls with the correlationId ${quote(id)}, so this response could be for any of them. Give each its own.`,
+    );
+  }
+  return calls.map((call) =>
+    entryFor(call, 'response', toBase64(response.bytes), {
+      sender: response.envelope.sender,
       meta: { callId: call.callId },
-    })
+    }),
   );
 }

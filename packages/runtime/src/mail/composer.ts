@@ -1,6 +1,8 @@
+import { correlationIdOption, durableCorrelationPrefix } from '#connection';
 import type { ConnectionSettings, RequestRef, Route } from '#connection';
-import { requestIdOf, type ActorAddress, type Wire } from '#durable';
+import { requestIdOf, type ActorAddress, type Posted, type Wire } from '#durable';
 import {
+  asksAgain,
   buildEvent,
   buildRequest,
   buildResponse,
@@ -11,6 +13,7 @@ import {
   mailboxProblem,
   mintEventId,
   packBody,
+  parseOptions,
   quote,
   ServerConnError,
   StatusError,
@@ -21,7 +24,8 @@ import {
   type Outgoing,
 } from '#protocol';
 import { toBinary } from '@bufbuild/protobuf';
-import { digest, outboxRow, receiptId } from '#store';
+import { digest, outboxRow, receiptId, type NamedCall } from '#store';
+import * as v from 'valibot';
 import { CallIds } from './call-ids.js';
 
 export interface EventOptions {
@@ -38,8 +42,12 @@ export interface CallOptions {
   timeoutMs?: number | undefined;
   /** Calls with one key run the handler once. Default: a new one on each entry into the state. */
   idempotencyKey?: string | undefined;
+  /** Pairs the response with this call, so no other actor may use it. Default: a new one. */
+  correlationId?: string | undefined;
   headers?: Record<string, string> | undefined;
 }
+
+const chosenId = v.object({ correlationId: correlationIdOption });
 
 /** Requests are told apart by their method too, and must not be taken for an event of the same id. */
 export const requestReceiptId = (route: string, idempotencyKey: string) =>
@@ -54,10 +62,21 @@ export const noConnection = () =>
     'This runtime has no connection. Give createRuntime the "connection" option.',
   );
 
+/** A call is always sent from the mailbox that made it, whichever process hosts its actor by then. */
+const postedCall = (request: Outgoing, call: NamedCall): Posted => ({
+  ...request,
+  sender: call.mailbox,
+  namedCall:
+    call.correlationId === call.sealed
+      ? undefined
+      : { ...call, expiresAt: Math.ceil(call.expiresAt) },
+});
+
 /** Writes this runtime's outgoing mail, without sending it. It does no I/O, so a step may use it. */
 export class Composer implements Wire {
   readonly acknowledgement = successAnswer();
   readonly failure = failureAnswer;
+  readonly asksAgain = asksAgain;
   readonly callIds = new CallIds();
 
   constructor(
@@ -71,7 +90,7 @@ export class Composer implements Wire {
   }
 
   outboxRow(envelope: Outgoing) {
-    return outboxRow(this.#settings.mailbox, envelope);
+    return outboxRow(envelope.sender ?? this.#settings.mailbox, envelope);
   }
 
   events(
@@ -115,6 +134,8 @@ export class Composer implements Wire {
       );
     }
     const expiresAt = caller.now + timeoutMs;
+    const sealed = this.callIds.seal(caller.address, caller.callId);
+    const { correlationId = sealed } = parseOptions('fromRpc', chosenId, options);
     const request = buildRequest(this.#settings, {
       method,
       to: this.#recipient(options.to),
@@ -123,10 +144,12 @@ export class Composer implements Wire {
       now: caller.now,
       expiresAtMs: expiresAt,
       idempotencyKey,
-      correlationId: this.callIds.seal(caller.address, caller.callId),
+      messageId: sealed,
+      correlationId,
       replyTo: mailbox,
     });
-    return { request, expiresAt };
+    const call = { mailbox, correlationId, callId: caller.callId, sealed, expiresAt };
+    return { request: postedCall(request, call), expiresAt };
   }
 
   /** A request that `request` has made, to be sent again from now on. */
@@ -137,12 +160,22 @@ export class Composer implements Wire {
     const envelope = decodeEnvelope(request);
     envelope.expiresAtUnixMs += BigInt(caller.now) - envelope.createdAtUnixMs;
     envelope.createdAtUnixMs = BigInt(caller.now);
-    envelope.rpc!.correlationId = this.callIds.seal(caller.address, caller.newId);
+    const { sender: mailbox, recipient, rpc } = envelope;
+    const sealed = this.callIds.seal(caller.address, caller.newId);
+    if (rpc!.correlationId.startsWith(durableCorrelationPrefix)) rpc!.correlationId = sealed;
     if (envelope.idempotencyKey === digest(caller.callId))
       envelope.idempotencyKey = digest(caller.newId);
+    const expiresAt = Number(envelope.expiresAtUnixMs);
+    const call = {
+      mailbox,
+      correlationId: rpc!.correlationId,
+      callId: caller.newId,
+      sealed,
+      expiresAt,
+    };
     return {
-      request: toBinary(EnvelopeSchema, envelope),
-      expiresAt: Number(envelope.expiresAtUnixMs),
+      request: postedCall({ recipient, bytes: toBinary(EnvelopeSchema, envelope) }, call),
+      expiresAt,
     };
   }
 

@@ -47,10 +47,13 @@ const verdicts: readonly StatusName[] = [
 
 /**
  * A handler throws a `StatusError` to refuse its event for good. One that only passes through it,
- * from a call to a service that is down or overloaded, is an outage like any other.
+ * from a call to a service that is down or overloaded, is an outage like any other. So is its own
+ * `RESOURCE_EXHAUSTED`, which asks for a later try.
  */
 const isRefusal = (error: unknown) =>
-  error instanceof StatusError && (!wasReceived(error) || verdicts.includes(error.status));
+  error instanceof StatusError &&
+  error.status !== 'RESOURCE_EXHAUSTED' &&
+  (!wasReceived(error) || verdicts.includes(error.status));
 
 /** What to store on an event whose handler has just thrown. Undefined if it is to be given up. */
 export function nextFault(

@@ -1,7 +1,7 @@
 import type { Route } from '#connection';
 import { toBase64 } from '#durable';
 import { identityOf, isRequest, queueName, type Incoming } from '#protocol';
-import { digest, receiptId, type Entry } from '#store';
+import { digest, receiptId, scopedId, type Entry } from '#store';
 
 const routeQueue = (mailbox: string, { method }: Route) => queueName('route', mailbox, method.name);
 
@@ -40,8 +40,15 @@ export function queueEntryFor(mailbox: string, route: Route, { envelope, bytes }
       id: null,
     };
   }
-  const event = { ...common, kind: 'event', id: receiptId(identityOf(envelope)) };
+  const id = identityOf(envelope);
+  // A handler's queue has only one method, and a live actor's has several.
   return route.kind === 'live'
-    ? { ...event, queue: eventQueueOf(mailbox, route), key: 'all' }
-    : { ...event, key: sender };
+    ? {
+        ...common,
+        kind: 'event',
+        queue: eventQueueOf(mailbox, route),
+        key: 'all',
+        id: scopedId(id, route.method.name),
+      }
+    : { ...common, kind: 'event', key: sender, id: receiptId(id) };
 }

@@ -15,7 +15,6 @@ import {
   type Decision,
   type Intake,
   type Rejection,
-  type Stamp,
 } from '#protocol';
 import {
   checkpointRow,
@@ -26,10 +25,14 @@ import {
   type Changes,
   type DeadLetterWrite,
   type Job,
-  type Store,
 } from '#store';
 import type { Notice } from '../operations/notices.js';
-import { eventEntryFor, responseEntryFor, type Addressees } from './actor-entries.js';
+import {
+  eventEntryFor,
+  namedCallsFor,
+  responseEntriesFor,
+  type Addressees,
+} from './actor-entries.js';
 import type { InboxGauge } from './inbox-gauge.js';
 import { noticeOf } from './letter-notice.js';
 import { queueEntryFor } from './queue-entries.js';
@@ -40,9 +43,7 @@ const floodEnvelopes = 32;
 const floodAckMs = 100;
 
 export interface IntakeContext extends Addressees {
-  store: Store;
   inbox: InboxGauge;
-  stamp: Stamp;
   /** Aborts when the runtime begins to stop. */
   stopping: AbortSignal;
   notify: (notice: Notice) => void;
@@ -100,6 +101,7 @@ export class StoredIntake implements Intake {
     closing: (letters: DeadLetterWrite[]) => Changes,
   ): Promise<void> {
     const { store, host, notify } = this.context;
+    const named = await namedCallsFor(this.context, decisions);
     const sdk = telemetry();
     const submitted: Promise<void>[] = [];
     const rest: Required<Pick<Changes, 'appended' | 'deadLetters' | 'posted'>> = {
@@ -124,12 +126,12 @@ export class StoredIntake implements Intake {
           );
           continue;
         }
-        const entry =
+        const entries =
           decision.kind === 'actor'
-            ? eventEntryFor(this.context, decision)
-            : responseEntryFor(this.context, decision);
+            ? [eventEntryFor(this.context, decision)]
+            : responseEntriesFor(this.context, decision, named);
         const trace = sdk?.traceparentIn(decision.envelope);
-        if (entry) submitted.push(host.submit(withTrace(entry, trace)));
+        for (const entry of entries) submitted.push(host.submit(withTrace(entry, trace)));
       } catch (error) {
         const status = new StatusError(
           'INVALID_ARGUMENT',

@@ -19,7 +19,9 @@ import {
   newIds,
   prepended,
   receipts,
+  withdrawnReceipts,
 } from '../inbox/writes.js';
+import { namedCalls } from '../named-calls.js';
 import { partlySent, posted, sent } from '../outbox/writes.js';
 import { clearedSuspects, releasedSuspects, suspected } from '../suspects/queries.js';
 import type { Part } from './part.js';
@@ -35,12 +37,14 @@ export const parts = {
   newIds,
   receipts,
   answers,
+  withdrawnReceipts,
   appended,
   prepended,
   delayed,
   history,
   trimmedHistory,
   posted,
+  namedCalls,
   sent,
   partlySent,
   checkpoints,

@@ -2,7 +2,7 @@ import { sql, type RawBuilder } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { faultOfRow, hasFault, type HandlerFault } from './faults.js';
-import type { Entry } from './writes.js';
+import { receiptOfEntry, type Entry } from './writes.js';
 
 export interface WaitingEntry extends Entry {
   seq: number;
@@ -44,10 +44,7 @@ const oldest =
       limit case when ${hasFault(at, sql`u.queue`, sql`u.key`)} then 1 else $3::int4 end
     ) page
   ) i
-  left join lateral (
-    select true as found, answer from ${at('receipts')}
-    where queue = u.queue and key = u.key and sender = i.sender and id = i.id limit 1
-  ) r on true
+  left join ${receiptOfEntry(at)} r on true
   where i.before < ${sql.lit(maxBytes)}`;
 
 const pageQueries = {
@@ -93,10 +90,7 @@ export async function waitingCallers(
 ): Promise<WaitingEntry[]> {
   const { rows } = await sql<WaitingEntry>`
     select queue, key, seq, kind, sender, id, ticket, '' as body, meta, r.found is not null as duplicate, r.answer
-    from ${at('inbox')} i left join lateral (
-      select true as found, answer from ${at('receipts')} r
-      where (r.queue, r.key, r.sender, r.id) = (i.queue, i.key, i.sender, i.id) limit 1
-    ) r on true
+    from ${at('inbox')} i left join ${receiptOfEntry(at)} r on true
     where queue = ${actor} and key = ${key} and ticket is not null
     order by seq limit ${maxPageEntries}`.execute(db);
   return rows;

@@ -24,6 +24,28 @@ export const digest = (...parts: string[]) =>
 export const receiptId = (id: string) =>
   id.length <= 128 && nameProblem(id) === undefined ? id : `sha256:${digest(id)}`;
 
+/** A unit separator and the start of the method's digest. */
+const scope = { mark: '\x1f', length: 9 };
+
+/**
+ * The receipt of an event that came as mail, where one id may be used for several methods. The id
+ * stays first, so that rising ids are still appended to the index.
+ */
+export const scopedId = (id: string, route: string) =>
+  receiptId(id) + scope.mark + digest(route).slice(0, scope.length - 1);
+
+/** Format 1 wrote such receipts without their method. Each still stands for its id, until it expires. */
+export const unscopedId = (id: string) =>
+  id.at(-scope.length) === scope.mark ? id.slice(0, -scope.length) : undefined;
+
+/** The receipt of the entry `i`, by either id, as a from-item with `found` and `answer`. */
+export const receiptOfEntry = (at: Qualify) => sql`lateral (
+  select true as found, answer from ${at('receipts')} r
+  where r.id in (i.id, case when left(right(i.id, ${sql.lit(scope.length)}), 1) = ${sql.lit(scope.mark)} and i.sender <> ''
+      then left(i.id, ${sql.lit(-scope.length)}) end)
+    and r.key = i.key and r.queue = i.queue and r.sender = i.sender limit 1
+)`;
+
 const hourMs = 3_600_000;
 
 /** Rounded up to the hour, so that the expiry index holds each time once. */
@@ -111,6 +133,13 @@ export const newIds = part<Pick<Entry, 'queue' | 'key' | 'sender' | 'id'>>({
   write: (at, rows) => sql`select from ${rows} where not ${hasReceipt(at)}`,
   counted: true,
   stale: hasReceipt,
+});
+
+/** For a request that was told to ask again, and so must not be taken for a duplicate when it does. */
+export const withdrawnReceipts = part<Pick<Receipt, 'queue' | 'key' | 'sender' | 'id'>>({
+  columns: { ...place, sender: 'text', id: 'text' },
+  write: (at, rows) => sql`
+    delete from ${at('receipts')} t using ${probing(at('receipts'), rows, sameReceipt)} and t.answer is null`,
 });
 
 /** The first answer to a request stands. */
