@@ -94,6 +94,8 @@ function checkValue(field: DescField, value: unknown): void {
     typeOfMessage(value) !== schema.typeName
   )
     return checkScalar(field, schema.fields[0].scalar, value);
+  // A hole in a list or a map cannot be sent as absent.
+  if (fieldKind !== 'message') checkObject(value, placeOf(field));
   checkMessage(schema, value, placeOf(field));
 }
 
