@@ -8,8 +8,8 @@ import { stopAfterTest } from '../../support/runtimes.js';
 import { until } from '../../support/until.js';
 import { builds } from '../builds.js';
 
-/** A real process of `member.js`. */
-class Member {
+/** A real process of `member.js`, or of another program that takes commands as it does. */
+export class Member {
   /** The effects that it began, and the errors that it logged. */
   effects = [];
   errors = [];
@@ -17,9 +17,9 @@ class Member {
   #ended;
   #answers = [];
 
-  constructor(build, settings) {
-    const program = join(build, 'test/upgrade/rolling/member.js');
-    this.#child = fork(program, [JSON.stringify(settings)], { execArgv: [] });
+  constructor(build, settings, program = 'rolling/member.js') {
+    const path = join(build, 'test/upgrade', program);
+    this.#child = fork(path, [JSON.stringify(settings)], { execArgv: [] });
     this.#ended = once(this.#child, 'close');
     this.#child.on('message', ({ effect, logged, id, ...answer }) => {
       if (effect) this.effects.push(effect);

@@ -7,6 +7,7 @@ import {
   letterFor,
   receiptExpiry,
   releaseHeldEvents,
+  unscopedId,
   waitingKeys,
   type Changes,
   type Job,
@@ -154,9 +155,11 @@ export class Queue implements Resource {
     try {
       for (const entry of entries) {
         if (!this.#serving) return false;
-        const identity = `${entry.sender}\0${entry.id}`;
-        const repeated = entry.id !== null && seen.has(identity);
-        if (entry.id !== null) seen.add(identity);
+        const { sender, id } = entry;
+        // An entry that format 1 stored has no method in its id, and its repeat may be on this page.
+        const repeated =
+          id !== null && [id, unscopedId(id) ?? id].some((it) => seen.has(`${sender}\0${it}`));
+        if (id !== null) seen.add(`${sender}\0${id}`);
         const served: Served =
           entry.duplicate || repeated
             ? { changes: { consumed: [entry] } }
