@@ -47,6 +47,17 @@ test('a mistake is one line, and a failing exit code', async () => {
   await expect(run('edge')).rejects.toMatchObject({ code: 1, stderr });
 });
 
+describeOnPostgres('an edge with --server', () => {
+  test('gives each one the mail for <server>:<client>', async () => {
+    const storage = ['--database', databaseUrl, '--schema', freshStorage().schema];
+    const client = pollClient(await spawnEdge([...storage, '--server', 'op', '--server', 'bank']));
+    for (const name of ['op', 'bank']) {
+      await client.send(event('a', `${name}:a`, name));
+      expect(await client.ids(name)).toEqual([name]);
+    }
+  });
+});
+
 describeOnPostgres('an edge that is killed', () => {
   test('takes its presence with it', async () => {
     const shared = freshStorage();

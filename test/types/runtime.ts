@@ -113,3 +113,12 @@ await desk.borrow({ isbn: '1' });
 await runtime.send(overdue, { days: '1' });
 // @ts-expect-error it has no output
 await runtime.request(overdue, {});
+
+void runtime.request(renew, {}, { correlationId: 'c' });
+void desk.renew({}, { correlationId: 'c' });
+// @ts-expect-error One id cannot serve every call of a client.
+runtime.client(Desk, { correlationId: 'c' });
+handle(giveBack, (_, { messageId, correlationId, sequence }) => {
+  expectTypeOf([messageId, correlationId]).toEqualTypeOf<string[]>();
+  expectTypeOf(sequence).toBeNumber();
+});
