@@ -6,6 +6,7 @@ import type { ConnectionSettings } from '../options.js';
 import { routerId } from '../routing/router.js';
 import type { EdgeError } from '../transport/edge-error.js';
 import type { News } from './news.js';
+import { adviceFor, OutageCauses } from './outage-causes.js';
 import type { TransportCommand, TransportEvent } from './transport-actor.js';
 
 export interface ConnectionContext extends ConnectionStatus {
@@ -49,8 +50,7 @@ export function firstTarget({ edge, transport }: ConnectionSettings) {
 export function connectionSetup(env: Environment, parts: ConnectionParts) {
   const { settings, logger } = env;
   const { addresses, kind } = firstTarget(settings);
-  /** The causes that this outage has had, each of which is a warning once. */
-  const logged = new Set<string | undefined>();
+  const outages = new OutageCauses(env.clock);
 
   return setup({
     types: {} as { context: ConnectionContext; events: ConnectionEvent },
@@ -84,16 +84,9 @@ export function connectionSetup(env: Environment, parts: ConnectionParts) {
       logReady: ({ context: { address, transport } }) =>
         logger.info({ address, transport }, 'Connected to the edge.'),
       logOutage: ({ context: { address, attempt, error } }) => {
-        if (attempt === 1) logged.clear();
-        const routine = logged.has(error?.code) || error?.code === 'TOKEN_EXPIRED';
-        logged.add(error?.code);
-        const advice =
-          error?.code === 'UNAVAILABLE' || error?.code === 'EDGE_TIMEOUT'
-            ? ' until it answers: check that the edge is running, and connection.edge and connection.tls'
-            : '';
-        logger[routine ? 'debug' : 'warn'](
-          { address, attempt, code: error?.code },
-          `No connection to the edge at ${address}. ${error?.message} Trying again${advice}.`,
+        logger[outages.isNews(error!, attempt) ? 'warn' : 'debug'](
+          { address, attempt, code: error!.code },
+          `No connection to the edge at ${address}. ${error!.message} Trying again${adviceFor(error!)}.`,
         );
       },
       announce: ({ context: { error } }) =>

@@ -55,6 +55,9 @@ export function asEdgeError(error: unknown): EdgeError {
   return new EdgeError(status ?? 'UNAVAILABLE', message, { cause: error });
 }
 
+/** The plain HTTP status that `asEdgeError` has found, if any. */
+export const httpStatusOf = ({ message }: Error) => /answered with HTTP (\d+)/.exec(message)?.[1];
+
 export const refusesCredentials = ({ code }: Refusal) =>
   code === 'UNAUTHENTICATED' || code === 'PERMISSION_DENIED';
 
