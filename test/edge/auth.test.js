@@ -1,11 +1,10 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { join } from 'node:path';
 import grpc from '@grpc/grpc-js';
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from 'jose';
 import { createEdge, jwtAuth, mtlsAuth, signToken, StatusError } from 'xstate-serverconn/edge';
+import { hasOpenssl, issueCertificate } from '../support/certificates.js';
 import { describeWhere, freshDirectory } from '../support/database.js';
 import * as harness from './harness.js';
 
@@ -64,6 +63,56 @@ test('a missing, forged, unsigned, endless or expired token is refused on both s
     const rejected = await openStream(edge).hello('a', { token });
     expect(rejected).toMatchObject({ code: 'UNAUTHENTICATED', permanent: true });
   }
+});
+
+test.each([
+  [undefined, 30],
+  [5000, 5],
+  [0, 0],
+])(
+  'with a clockToleranceMs of %s, exp and nbf may be %d s off',
+  async (clockToleranceMs, seconds) => {
+    const clock = manualClock();
+    const edge = await startEdge({ auth: jwtAuth({ secret, clockToleranceMs }), clock });
+    const now = Math.floor(clock.now() / 1000);
+    const outcomes = async (claims) => {
+      const token = await new SignJWT({ sub: 'a', exp: now + 3600, ...claims })
+        .setProtectedHeader({ alg: 'HS256' })
+        .sign(Buffer.from(secret));
+      const pulled = await pollClient(edge, { token })
+        .pull('a')
+        .catch((error) => error);
+      return [(await openStream(edge).hello('a', { token })).code, pulled.code];
+    };
+    for (const within of [{ exp: now - seconds + 1 }, { nbf: now + seconds }])
+      expect(await outcomes(within)).toEqual([undefined, undefined]);
+    for (const past of [{ exp: now - seconds }, { nbf: now + seconds + 1 }])
+      expect(await outcomes(past)).toEqual(['UNAUTHENTICATED', UNAUTHENTICATED]);
+  },
+);
+
+test('a stream that a late token opened ends with the tolerance', async () => {
+  const clock = manualClock();
+  const token = await tokenFor('a', { ttlMs: 1 });
+  const edge = await guardedEdge({ clock });
+  clock.advance(20_000);
+  const stream = await linkAs(edge, 'a', { token });
+  clock.advance(5000);
+  expect(await stream.send([event('a', 'b')])).toEqual({});
+  clock.advance(20_000);
+  expect(await stream.next('reject')).toMatchObject({ code: 'TOKEN_EXPIRED' });
+});
+
+test('auth is given the recipient of a Send as it was written, and none otherwise', async () => {
+  const recipients = [];
+  const auth = ({ mailbox, recipient }) => (recipients.push(recipient), { mailbox });
+  const edge = await startEdge({ auth, servers: ['server'] });
+  const client = pollClient(edge);
+  for (const recipient of ['b', 'server:a']) await client.send(event('a', recipient));
+  await client.pull('a');
+  await client.ack('a', 1);
+  await (await linkAs(edge, 'a')).send([event('a', 'b')]);
+  expect(recipients).toEqual(['b', 'server:a', undefined, undefined, undefined]);
 });
 
 test('a caller reads and acks only its own mailbox and reply addresses', async () => {
@@ -181,15 +230,9 @@ test('keys come from a JWKS, whose outage is not a permanent refusal', async () 
   expect(await hello('another')).toMatchObject({ code: 'UNAUTHENTICATED', permanent: true });
 });
 
-describeWhere(!spawnSync('openssl', ['version']).error, 'openssl')('TLS', () => {
+describeWhere(hasOpenssl, 'openssl')('TLS', () => {
   const directory = freshDirectory();
-  function issue(name, authority) {
-    const [cert, key] = [`${name}.crt`, `${name}.key`];
-    const signer = authority ? `-CA ${authority}.crt -CAkey ${authority}.key` : '';
-    const command = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=${name} -addext subjectAltName=DNS:localhost -out ${cert} -keyout ${key} ${signer}`;
-    execFileSync('openssl', command.trim().split(' '), { cwd: directory, stdio: 'ignore' });
-    return { cert: readFileSync(join(directory, cert)), key: readFileSync(join(directory, key)) };
-  }
+  const issue = (name, authority) => issueCertificate(directory, name, authority);
 
   test('with mtlsAuth, the mailbox is the name in a certificate that the authority signed', async () => {
     const { cert: ca } = issue('authority');
@@ -205,5 +248,38 @@ describeWhere(!spawnSync('openssl', ['version']).error, 'openssl')('TLS', () => 
       const refused = pollClient(edge, stranger).pull('alice');
       await expect(refused).rejects.toMatchObject({ code: UNAVAILABLE });
     }
+  });
+
+  describe.each([
+    ['link', (edge, options) => linkAs(edge, 'alice', options)],
+    ['poll', (edge, options) => pollClient(edge, options).pull('alice')],
+  ])('over %s', (_, call) => {
+    /** The fingerprints that `auth` is given for a client that shows `cert`. */
+    async function shownTo(tls, { key, cert }, ca = tls.cert) {
+      let shown;
+      const auth = ({ mailbox, certificate, unverifiedCertificate }) => {
+        shown = {
+          verified: certificate?.fingerprint256,
+          unverified: unverifiedCertificate?.fingerprint256,
+        };
+        return { mailbox };
+      };
+      const edge = await startEdge({ listen: 'localhost:0', tls, auth });
+      await call(edge, { credentials: grpc.credentials.createSsl(ca, key, cert) });
+      return shown;
+    }
+    const fingerprintOf = ({ cert }) => new X509Certificate(cert).fingerprint256;
+
+    test('without tls.ca, a self-signed certificate is given as unverified, and none is needed', async () => {
+      const [tls, alice] = [issue('edge'), issue('alice')];
+      expect(await shownTo(tls, alice)).toEqual({ unverified: fingerprintOf(alice) });
+      expect(await shownTo(tls, {})).toEqual({});
+    });
+
+    test('with tls.ca, a certificate that it signed is given as verified', async () => {
+      const { cert: ca } = issue('authority');
+      const [tls, alice] = [{ ...issue('edge', 'authority'), ca }, issue('alice', 'authority')];
+      expect(await shownTo(tls, alice, ca)).toEqual({ verified: fingerprintOf(alice) });
+    });
   });
 });
