@@ -29,12 +29,14 @@ export class FaultyProcess {
   #sessions = new Set();
   #cutters = new Set();
 
-  constructor(world, name) {
+  constructor(world, role, name) {
     this.world = world;
+    this.role = role;
     this.name = name;
+    const clockError = world.clocks.errorOf(role);
     const { clock, database } = world.stage;
     this.clock = {
-      now: () => Math.max(clock.now(), this.#busyUntil),
+      now: () => this.trueTime() + clockError(),
       setTimeout: (callback, delayMs) => {
         const timer = clock.setTimeout(
           () => this.#whenAwake(() => this.timers.delete(timer) && callback()),
@@ -53,6 +55,11 @@ export class FaultyProcess {
     };
   }
 
+  /** What its clock would say if it were right. */
+  trueTime() {
+    return Math.max(this.world.now(), this.#busyUntil);
+  }
+
   get frozen() {
     return this.#frozen !== undefined;
   }
@@ -63,7 +70,7 @@ export class FaultyProcess {
   }
 
   disturb(forMs = 0) {
-    this.#disturbedUntil = Math.max(this.#disturbedUntil, this.clock.now() + forMs + aftermathMs);
+    this.#disturbedUntil = Math.max(this.#disturbedUntil, this.trueTime() + forMs + aftermathMs);
   }
 
   freeze(ms) {
@@ -75,13 +82,13 @@ export class FaultyProcess {
   compute(ms) {
     const { round } = this.world;
     this.computed.set(round, [...(this.computed.get(round) ?? []), ms]);
-    this.#freezeUntil((this.#busyUntil = this.clock.now() + ms));
+    this.#freezeUntil((this.#busyUntil = this.trueTime() + ms));
   }
 
   /** Runs code that is too slow for any lease. */
   block(ms) {
     this.disturb(ms);
-    this.#freezeUntil((this.#busyUntil = this.clock.now() + ms));
+    this.#freezeUntil((this.#busyUntil = this.trueTime() + ms));
   }
 
   /** Runs code that never returns, until a liveness probe has the process killed. */

@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
+import { Cursors } from '../../packages/connection/dist/ingress/cursors.js';
 import { Deployed } from '../../packages/durable/dist/deploy/deployed.js';
 import { EffectRunner } from '../../packages/durable/dist/effects/runner.js';
 import { Turn } from '../../packages/durable/dist/host/turn.js';
 import { Visits } from '../../packages/durable/dist/host/visits.js';
 import { Pairing } from '../../packages/durable/dist/tree/pair.js';
+import { Batches } from '../../packages/edge/dist/link/batches.js';
 import { Strikes } from '../../packages/store/dist/commit/blame.js';
 import { Suspects } from '../../packages/store/dist/suspects/suspects.js';
 import { Probation } from '../../packages/store/dist/suspects/probation.js';
@@ -40,7 +42,8 @@ function withoutVisits(change, breaks) {
 
 /**
  * Each takes one protection out of the product, to show that the checks would notice: any, or the one
- * that `breaks` names. Its `rates` make the faults that need it commoner, and `with` gives every seed a trouble.
+ * that `breaks` names. Its `rates` make the faults that need it commoner, `with` gives every seed a trouble,
+ * and `wrongClocks` gives every seed wrong clocks.
  */
 export const mutations = {
   'version-check': () => ({
@@ -109,6 +112,30 @@ export const mutations = {
   readiness() {
     Object.defineProperty(Stalls.prototype, 'cause', { get: () => undefined });
     return { with: { 'full-disk': {} }, breaks: 'not ready' };
+  },
+  reconciling: () => ({
+    // No reader is told to reconcile, and no ack stops at the mail that came since an edge connected.
+    ...rewriting(
+      /m\.unread_from(?= is not null or| end\))|\.cursor > m\.last_seq \+ 1/g,
+      (found) => (found.startsWith('m.') ? 'null::int8' : '.cursor < 0'),
+    ),
+    with: { restore: {} },
+    breaks: 'what a machine sends',
+  }),
+  'ack-on-connect'() {
+    Cursors.prototype.unconfirmed = function () {
+      return this;
+    };
+    return { with: { restore: { isCramped: true, kills: true } }, breaks: 'the work finishes' };
+  },
+  'time-left'() {
+    // The edge takes a sender's clock to agree with its own, and so a deadline as it is written.
+    // oxlint-disable-next-line typescript/unbound-method
+    const { take } = Batches.prototype;
+    Batches.prototype.take = function (batch) {
+      return take.call(this, { ...batch, sentAtUnixMs: BigInt(this.context.settings.clock.now()) });
+    };
+    return { wrongClocks: true, breaks: 'the work finishes' };
   },
   'code-hash'() {
     // All functions look alike, so only a machine's structure tells one release from another.

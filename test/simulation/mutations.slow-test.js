@@ -8,6 +8,9 @@ test.each([
   ['suspects', /it caused \d+ deaths/],
   ['isolation', /for a bystander/],
   ['deployment-check', /(ignored|turned down) the tip/],
+  ['reconciling', /differs from the client's/],
+  ['ack-on-connect', /mail where address in/],
+  ['time-left', /'call \w+'/],
 ])(
   'without the %s, a check fails',
   async (protection, complaint) => {

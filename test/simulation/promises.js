@@ -3,11 +3,31 @@ import { killerKey } from './application.js';
 
 // One check for each promise of docs/guarantees.md. `history` is what was sent, acknowledged and
 // witnessed; `stored` is each key's contexts at the end. Equal payloads carry the number zero.
+// `history.wiped` is empty unless the edge was restored, and is the only excuse for a missing event.
 
 const numbered = (list) => list.filter((n) => n !== 0);
 const checked = (facts) => facts.filter(({ key }) => key !== killerKey);
 const each = (stored, check) =>
   Object.entries(stored).forEach(([key, actors]) => check(actors, key));
+
+/** The numbers of a key's events that a restore of the edge took, and that it was not given again. */
+const lostInRestore = ({ wiped }, key) =>
+  wiped.filter((event) => event.key === key && !event.cameAgain).map(({ n }) => n);
+
+/** The same, if the key's sends go through the edge before any actor has seen them. */
+const lostSends = (history, stored, key) => (stored[key].source ? [] : lostInRestore(history, key));
+
+/** `arrived` is `sent`, in its order, but for gaps that `mayLack` has an entry for. */
+function assertArrived(sent, arrived, mayLack, complaint) {
+  const excuses = [...mayLack];
+  let next = 0;
+  for (const n of sent) {
+    if (arrived[next] === n) next++;
+    else if (excuses.includes(n)) excuses.splice(excuses.indexOf(n), 1);
+    else assert.fail(`${complaint} at ${n}: sent ${sent.join()}, got ${arrived.join()}`);
+  }
+  assert.deepEqual(arrived.slice(next), [], `${complaint} at its end`);
+}
 
 const nameOf = (place, { key, n, position = n }) => `the ${place} ${position} of ${key}`;
 
@@ -31,8 +51,12 @@ export const promises = {
           `${key} applied ${n}, which was not sent to it`,
         );
       }
+      const lost = lostSends(history, stored, key);
       for (const { n, resolvedAt } of sends)
-        assert(resolvedAt === undefined || seen.includes(n), `${key} lost ${n}`);
+        assert(
+          resolvedAt === undefined || seen.includes(n) || lost.includes(n),
+          `${key} lost ${n}`,
+        );
       for (const { n, refused, repeat } of sends)
         assert(
           !refused || repeat || n === 0 || !seen.includes(n),
@@ -43,8 +67,13 @@ export const promises = {
 
   'events keep the order of their sends'(history, stored) {
     eachStream(history, stored, (sends, seen, key) => {
+      // Where a restore took the first send, the caller's repeat is what arrives, and so comes later.
+      const mayBeLate = ({ n }) =>
+        !stored[key].source &&
+        history.wiped.some((event) => event.key === key && event.n === n) &&
+        sends.some((send) => send.n === n && send.repeat);
       const firsts = sends.filter(({ n, repeat }) => n !== 0 && !repeat && seen.includes(n));
-      for (const a of firsts) {
+      for (const a of firsts.filter((send) => !mayBeLate(send))) {
         for (const b of firsts) {
           const ordered =
             a.resolvedAt < b.begunAt || (a.process === b.process && a.begunAt < b.begunAt);
@@ -57,10 +86,15 @@ export const promises = {
     });
   },
 
-  'what a machine sends arrives once and in order'(_, stored) {
+  'what a machine sends arrives once and in order'(history, stored) {
     each(stored, ({ source, sink, mirror }, key) => {
       if (source)
-        assert.deepEqual(sink.seen, source.seen, `the server's ${key} differs from the client's`);
+        assertArrived(
+          source.seen,
+          sink.seen,
+          lostInRestore(history, key),
+          `the server's ${key} differs from the client's`,
+        );
       if (mirror) assert.deepEqual(mirror.seen, sink.seen, `the mirror of ${key} differs`);
     });
   },
@@ -70,7 +104,11 @@ export const promises = {
       const equal = sends.filter(({ n }) => n === 0);
       const applied = seen.length - numbered(seen).length;
       const acknowledged = equal.filter(({ resolvedAt }) => resolvedAt !== undefined).length;
-      assert(acknowledged <= applied, `${key} lost ${acknowledged - applied} of ${acknowledged}`);
+      const lost = lostSends(history, stored, key).filter((n) => n === 0).length;
+      assert(
+        acknowledged - lost <= applied,
+        `${key} lost ${acknowledged - applied} of ${acknowledged}`,
+      );
       assert(applied <= equal.length, `${key} applied ${applied} of ${equal.length}`);
     });
   },
@@ -180,8 +218,9 @@ export const promises = {
       assert(excused, `${process.name} was evicted, though nothing had cut it off`);
   },
 
-  'what kills its process is held and named within five deaths'({ killer, held }) {
-    if (!killer) return;
+  'what kills its process is held and named within five deaths'(history) {
+    const { killer, held } = history;
+    if (!killer || (killer.deaths === 0 && lostInRestore(history, killerKey).length > 0)) return;
     const { actor, named, deaths, mayFinish } = killer;
     assert(deaths <= 5, `it caused ${deaths} deaths`);
     const row = held.find((row) => row.actor === actor && row.key === killerKey);

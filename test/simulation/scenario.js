@@ -130,6 +130,7 @@ export async function simulate(stage, seed, options) {
     pauses: [],
     probes: [],
     whileFull: [],
+    wiped: [],
     uncaught: [],
     witnessed,
     processes,
@@ -148,6 +149,7 @@ export async function simulate(stage, seed, options) {
   const stored = await readContexts(world, Object.keys(history.deploy?.firstEvents ?? {}));
   history.held = await readHeld(world);
   history.timersLeft = await world.shutDown();
+  for (const trouble of world.troubles) await trouble.finish?.();
   process.off('unhandledRejection', onUncaught).off('uncaughtException', onUncaught);
 
   const checks = {

@@ -10,6 +10,12 @@ test('every promise holds through a dozen storms, and a seed tells the same stor
   expect(many).toContain(story);
 }, 240_000);
 
+test('a restore of the edge loses only what it accepted since the backup', async () => {
+  const story = await simulate('--with', 'restore', '--seeds', '4', '--trace');
+  expect(story).toContain('the edge is restored');
+  expect(story).toContain('seeds: 4 passed, 0 failed');
+}, 240_000);
+
 test('every promise holds while releases are rolled out and back', async () => {
   const story = await simulate('--with', 'deploy', '--trace');
   expect(story).toContain('gets release');

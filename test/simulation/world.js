@@ -1,6 +1,7 @@
 import { createInProcessEdge } from '#edge-internal';
 import { assemble } from '#runtime-internal';
 import { actorKeys, application } from './application.js';
+import { Clocks } from './clocks.js';
 import { FaultyProcess } from './faulty-process.js';
 import { heldEvent } from './stored.js';
 import { below, oneOf } from './random.js';
@@ -43,6 +44,7 @@ export class World {
     network: oneOf([0.01, 0.04, 0.1]),
     hints: oneOf([0, 0, 0.2]),
   };
+  edgeLimits = {};
   #transports = {
     client: oneOf(['link', 'link', 'poll']),
     server: oneOf(['link', 'link', 'poll']),
@@ -50,9 +52,11 @@ export class World {
   #limits = { maxLoadedActors: oneOf([1, 10_000]), maxBusyActors: oneOf([2, 50_000]) };
   #endings = [];
 
-  constructor(stage, { mutateStatement = (statement) => statement, rates }) {
+  constructor(stage, { mutateStatement = (statement) => statement, rates, wrongClocks }) {
     Object.assign(this.rates, rates);
     Object.assign(this, { stage, mutateStatement, began: stage.clock.now() });
+    this.clocks = new Clocks(wrongClocks);
+    this.note('the clocks are ahead by', this.clocks);
     this.#countRounds();
   }
 
@@ -82,6 +86,7 @@ export class World {
   boot(slot) {
     const process = (slot.process = new FaultyProcess(
       this,
+      slot.role,
       `${slot.role}${slot.index}.${++slot.lives}`,
     ));
     this.processes.push(process);
@@ -108,7 +113,11 @@ export class World {
       logger: { debug: nothing, info: nothing, warn, error: nothing },
     };
     if (slot.role === 'edge') {
-      slot.edge = life.edge = createInProcessEdge({ ...common, schema: this.stage.schema('edge') });
+      slot.edge = life.edge = createInProcessEdge({
+        ...common,
+        schema: this.stage.schema('edge'),
+        limits: this.edgeLimits,
+      });
       slot.edge.start().catch(die);
       return;
     }

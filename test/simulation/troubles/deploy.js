@@ -58,7 +58,7 @@ class Deploy {
     process.release = this.#releaseIn(slot);
     const { clock } = process;
     const charge = (key) =>
-      sleep(clock, key === 'payer' ? Math.max(0, this.#chargedAt - clock.now()) : 700);
+      sleep(clock, key === 'payer' ? Math.max(0, this.#chargedAt - process.trueTime()) : 700);
     return { order: orderOf(process.release, { clock, witness, charge }) };
   }
 

@@ -4,6 +4,7 @@ import { fullDisk } from './full-disk.js';
 import { killer } from './killer.js';
 import { outage } from './outage.js';
 import { refusedStep } from './refused-step.js';
+import { restore } from './restore.js';
 
 /**
  * Faults that last, and may outlast the storm. Each has the `share` of seeds that meet it, and a
@@ -20,6 +21,7 @@ import { refusedStep } from './refused-step.js';
  * - `started(process)`: called when a runtime has started.
  * - `answers(send, error)`: whether it may turn down this one caller with this error.
  * - `mayHold(actor, process)`: whether this process has a reason to hold actors of this type.
+ * - `finish()`: awaited when every process has stopped, before the checks.
  *
  * One that is `early` begins before any process has booted.
  */
@@ -30,4 +32,5 @@ export const troubles = {
   'refused-step': { share: 0.1, begin: refusedStep },
   'full-disk': { share: 0.1, begin: fullDisk },
   deploy: { share: 0.1, begin: deploy, early: true },
+  restore: { share: 0.12, begin: restore, early: true },
 };
