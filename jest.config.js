@@ -6,6 +6,7 @@ export default {
   moduleNameMapper: {
     '^#(protocol|store|durable|connection|edge|runtime|analysis|testing)$':
       '<rootDir>/packages/$1/src/index.ts',
+    '^#durable-storage$': '<rootDir>/packages/durable/src/storage/index.ts',
     '^#(edge|runtime)-internal$': '<rootDir>/packages/$1/src/internal.ts',
     '^xstate-serverconn/console$': '<rootDir>/packages/cli/src/index.ts',
     '^xstate-serverconn$': '<rootDir>/packages/runtime/src/index.ts',

@@ -1,16 +1,16 @@
 import assert from 'node:assert/strict';
 import { Cursors } from '../../packages/connection/dist/ingress/cursors.js';
-import { Deployed } from '../../packages/durable/dist/deploy/deployed.js';
+import { Deployments } from '../../packages/durable/dist/deploy/deployments.js';
 import { EffectRunner } from '../../packages/durable/dist/effects/runner.js';
-import { Turn } from '../../packages/durable/dist/host/turn.js';
+import { Turn } from '../../packages/durable/dist/turn/turn.js';
 import { Visits } from '../../packages/durable/dist/host/visits.js';
-import { Pairing } from '../../packages/durable/dist/tree/pair.js';
 import { Batches } from '../../packages/edge/dist/link/batches.js';
+import { Pairing } from '../../packages/durable/dist/machine/pair.js';
 import { Strikes } from '../../packages/store/dist/commit/blame.js';
 import { Suspects } from '../../packages/store/dist/suspects/suspects.js';
-import { Probation } from '../../packages/store/dist/suspects/probation.js';
+import { StoredProbation } from '../../packages/store/dist/suspects/probation.js';
 import { Stalls } from '../../packages/store/dist/work/stalls.js';
-import { TimeSlices } from '../../packages/store/dist/work/time-slices.js';
+import { TimeSlices } from '../../packages/protocol/dist/time-slices.js';
 import { StoredIntake } from '../../packages/runtime/dist/mail/stored-intake.js';
 
 /** Rewrites statements, and insists that there was something to rewrite. */
@@ -69,10 +69,11 @@ export const mutations = {
   'turn-budget'() {
     // A turn that is always just beginning never runs out of time.
     // oxlint-disable-next-line typescript/unbound-method
-    const { take } = Turn.prototype;
-    Turn.prototype.take = function (input) {
-      take.call(this, input);
-      this.draft.now = this.draft.type.environment.store.clock.now();
+    const { step } = Turn.prototype;
+    Turn.prototype.step = function (...input) {
+      const accepted = step.apply(this, input);
+      this.now = this.readClock();
+      return accepted;
     };
     return { with: { backlog: { costMs: 1000 } }, breaks: 'nobody is evicted' };
   },
@@ -87,7 +88,7 @@ export const mutations = {
   },
   'benefit-of-doubt'() {
     // Whatever ran beside one death is held for it.
-    Object.defineProperty(Probation.prototype, 'culprit', {
+    Object.defineProperty(StoredProbation.prototype, 'culprit', {
       get() {
         return this.deaths > 0 ? { kind: 'snapshot' } : undefined;
       },
@@ -144,8 +145,8 @@ export const mutations = {
   },
   'newer-events'() {
     // oxlint-disable-next-line typescript/unbound-method
-    const { mayIgnore } = Deployed.prototype;
-    Deployed.prototype.mayIgnore = function (_type, ...rest) {
+    const { mayIgnore } = Deployments.prototype;
+    Deployments.prototype.mayIgnore = function (_type, ...rest) {
       return mayIgnore.call(this, 'an event that no release has', ...rest);
     };
     return { ...deploying('event'), breaks: 'as unhandled' };

@@ -14,6 +14,7 @@ import type {
   Decision,
   Incoming,
   Intake,
+  LimitWatch,
   link,
   Logger,
   MethodInfo,
@@ -22,7 +23,6 @@ import type {
   ServerConnError,
 } from '#protocol';
 import type { ConnectionSettings } from './options.js';
-import type { LimitWatch } from './primitives/limit-watch.js';
 import type { Meta, RequestRef, Route } from './routing/route.js';
 
 export type { Presence };

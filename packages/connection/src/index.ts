@@ -3,7 +3,6 @@ export { wasReceived } from './calls/received.js';
 export * from './contract.js';
 export * from './create-connection.js';
 export * from './options.js';
-export { LimitWatch } from './primitives/limit-watch.js';
 export * from './routing/route.js';
 export { refuseDuplicateRoutes } from './routing/route-table.js';
 export { readIncoming } from './transport/incoming.js';

@@ -32,10 +32,11 @@ export const spokenVersions = ({ appVersion, acceptAppVersions }: Stamp) =>
 /** An envelope that has been encoded, once, for sending. */
 export interface Outgoing {
   recipient: string;
-  /** Set where it may be another mailbox than this process's own, since several can share a schema. */
-  sender?: string | undefined;
   bytes: Uint8Array;
 }
+
+/** One that has just been built, and so names the mailbox whose outbox it belongs in. */
+export type Built = Outgoing & { sender: string };
 
 /** An envelope that has arrived, with the bytes it came as. */
 export interface Incoming {
@@ -74,7 +75,7 @@ function build(
   message: Message,
   id: string,
   rpc: { kind: Kind; replyTo: string; correlationId?: string },
-): Outgoing {
+): Built {
   const { service, method } = message.method;
   for (const [name, value] of Object.entries(message.headers ?? {})) {
     if (typeof value === 'string') continue;
@@ -94,10 +95,11 @@ function build(
     body: message.body,
     rpc: { service, method, ...rpc },
   });
-  return { recipient: message.to, bytes: checkEnvelopeSize(bytes, `This ${method} message`) };
+  checkEnvelopeSize(bytes, `This ${method} message`);
+  return { sender: stamp.mailbox, recipient: message.to, bytes };
 }
 
-export function buildEvent(stamp: Stamp, event: Message & { id?: string | undefined }): Outgoing {
+export function buildEvent(stamp: Stamp, event: Message & { id?: string | undefined }): Built {
   return build(stamp, event, event.id ?? mintEventId(), {
     kind: Kind.EVENT,
     replyTo: stamp.mailbox,
@@ -107,7 +109,7 @@ export function buildEvent(stamp: Stamp, event: Message & { id?: string | undefi
 export function buildRequest(
   stamp: Stamp,
   request: Message & { idempotencyKey: string; correlationId: string; replyTo: string },
-): Outgoing {
+): Built {
   const { idempotencyKey, correlationId, replyTo } = request;
   return build(stamp, request, idempotencyKey, { kind: Kind.REQUEST, correlationId, replyTo });
 }

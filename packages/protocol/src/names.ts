@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import * as v from 'valibot';
 import { quote, ServerConnError } from './errors.js';
 
@@ -17,6 +18,13 @@ export function nameProblem(name: unknown): string | undefined {
   }
   return unstorable.test(name) ? 'must not contain NUL or a lone surrogate' : undefined;
 }
+
+/** Any text as one that Postgres can hold, for columns that only people read. */
+export const storable = (text: string) => text.slice(0, 2000).replaceAll('\0', '\ufffd');
+
+/** A short name for some texts, which can be stored and indexed. */
+export const digest = (...parts: string[]) =>
+  hash('sha256', JSON.stringify(parts), 'base64url').slice(0, 32);
 
 export function mailboxProblem(name: unknown): string | undefined {
   return (

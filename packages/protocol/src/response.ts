@@ -8,7 +8,7 @@ import {
   mintIdempotencyKey,
   protocolVersion,
   spokenVersions,
-  type Outgoing,
+  type Built,
   type Stamp,
 } from './envelope.js';
 import { encodeEnvelope, extendEnvelope } from './envelope-writer.js';
@@ -100,7 +100,7 @@ function isDoubt(error: unknown): boolean {
 }
 
 /** It comes from the mailbox that was asked, and in the version that it was asked in. */
-export function buildResponse(stamp: Stamp, asker: Asker, answer: Answer, now: number): Outgoing {
+export function buildResponse(stamp: Stamp, asker: Asker, answer: Answer, now: number): Built {
   const { service, method, correlationId, replyTo, mailbox: sender = stamp.mailbox } = asker;
   const bytes = extendEnvelope(answer, {
     protocolVersion,
@@ -120,7 +120,7 @@ export function standInFor(
   bytes: Uint8Array,
   refusalCode: unknown,
   now: number,
-): Outgoing | undefined {
+): Built | undefined {
   if (refusalCode !== 'ENVELOPE_TOO_LARGE') return undefined;
   const response = decodeEnvelope(bytes);
   if (response.rpc?.kind !== Kind.RESPONSE) return undefined;

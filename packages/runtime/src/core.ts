@@ -1,20 +1,9 @@
-import {
-  LimitWatch,
-  refuseDuplicateRoutes,
-  type Connection,
-  type ConnectionDependencies,
-  type Route,
-} from '#connection';
+import { refuseDuplicateRoutes } from '#connection';
+import type { Connection, ConnectionDependencies, Route } from '#connection';
 import { Codec, Host } from '#durable';
-import {
-  detached,
-  quote,
-  ServerConnError,
-  waitAtMost,
-  type Database,
-  stoppedError,
-} from '#protocol';
-import { openDatabase, Store } from '#store';
+import { detached, LimitWatch, quote, ServerConnError, stoppedError, waitAtMost } from '#protocol';
+import type { Database } from '#protocol';
+import { actorStorage, deployStorage, openDatabase, Store } from '#store';
 import { enforceConfinement } from './confinement.js';
 import type { WaitOptions } from './actors/types.js';
 import { LiveSystems } from './machines/live-systems.js';
@@ -71,14 +60,20 @@ export class Core {
       limitWatch,
       mailQueues,
     ));
+    for (const [name, { migrate, version }] of Object.entries(settings.actors))
+      if (migrate) store.migratesTo.set(name, version);
+    const storage = {
+      storage: actorStorage(store, receiptWindowMs),
+      deploys: deployStorage(store.sql),
+    };
     const environment = {
-      store,
+      ...storage,
+      cluster: store,
       codec,
-      limits,
-      receiptWindowMs,
-      notify,
       wire: composer,
-      services: composer,
+      limits,
+      limitWatch,
+      notify,
     };
     const host = (this.host = new Host(environment, settings.actors, settings.host));
     this.mailroom =
@@ -108,7 +103,7 @@ export class Core {
 
   /** A sentence for each limit that makes work wait or be refused. */
   get limitsReached(): string[] {
-    return [...this.#limitWatch.reached, ...this.host.limitsReached];
+    return [...this.#limitWatch.reached, ...this.host.problems];
   }
 
   get mail(): Mailroom {

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { updatesQueue } from '#durable-storage';
 import { sql } from 'kysely';
 
 /** Something may have changed under this topic: for one key, or for any. */
@@ -10,7 +11,7 @@ export const topics = {
   /** Heard only among all the others, as when this process has a new connection. */
   rejoined: '@rejoined',
   /** What other processes send this one about the actors that it watches or waits on. */
-  feed: '@feed',
+  feed: updatesQueue,
   outbox: (mailbox: string) => `@outbox:${mailbox}`,
   redelivery: (mailbox: string) => `@redelivery:${mailbox}`,
   delayed: (actor: string) => `@delayed:${actor}`,

@@ -1,15 +1,7 @@
+import type { NamedCall } from '#durable-storage';
 import { sql } from 'kysely';
 import { part } from './commit/part.js';
 import type { Sql } from './database/sql.js';
-
-/** A durable call whose caller chose its correlation id. `sealed` is the id that it would have had. */
-export interface NamedCall {
-  mailbox: string;
-  correlationId: string;
-  callId: string;
-  sealed: string;
-  expiresAt: number;
-}
 
 export const namedCalls = part<NamedCall>({
   columns: {

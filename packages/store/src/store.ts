@@ -1,13 +1,7 @@
-import {
-  deferred,
-  ServerConnError,
-  stoppedError,
-  type Clock,
-  type Database,
-  type Logger,
-} from '#protocol';
+import type { ActorAddress, Cluster, Job } from '#durable-storage';
+import { deferred, ServerConnError, stoppedError, TimeSlices } from '#protocol';
+import type { Clock, Database, Logger } from '#protocol';
 import { loadActors } from './actors/load.js';
-import type { ActorAddress } from './actors/writes.js';
 import { deleteExpired } from './cleanup.js';
 import { Writer } from './commit/writer.js';
 import { Sql } from './database/sql.js';
@@ -20,8 +14,7 @@ import { migrate } from './schema/migrate.js';
 import { Suspects } from './suspects/suspects.js';
 import { batched } from './work/batcher.js';
 import { topicsWithWork } from './sweep.js';
-import { Jobs, type Job } from './work/jobs.js';
-import { TimeSlices } from './work/time-slices.js';
+import { Jobs } from './work/jobs.js';
 
 /** Beside other workers, often enough to replace a killed one within two seconds. */
 const sharedTickMs = 700;
@@ -34,7 +27,7 @@ const firstRunMs = 30_000;
 const readPatienceMs = 10_000;
 
 /** One process's share of the database: its writer, its leases, and what wakes it. */
-export class Store {
+export class Store implements Cluster {
   readonly sql: Sql;
   readonly jobs: Jobs;
   readonly hints = new Hints();
@@ -53,18 +46,12 @@ export class Store {
   #state: 'new' | 'opening' | 'open' | 'closed' = 'new';
   #closedBy: unknown;
 
-  readonly loadActor = batched((addresses: ActorAddress[]) =>
-    this.jobs.patiently(() => loadActors(this.sql, addresses, this.migratesTo)),
-  );
-  /** As `loadActor`, for a caller, who does not wait out a long outage. */
+  /** For a caller, who does not wait out a long outage. */
   readonly readActor = batched((addresses: ActorAddress[]) =>
     this.query((sql) => loadActors(sql, addresses, this.migratesTo)),
   );
   readonly readInbox = batched((places: { queue: string; key: string }[]) =>
     this.jobs.patiently(() => readInboxes(this.sql, places)),
-  );
-  readonly readReports = batched((places: { queue: string; key: string }[]) =>
-    this.jobs.patiently(() => readInboxes(this.sql, places, 'reports')),
   );
 
   constructor(

@@ -1,5 +1,6 @@
+import type { Alarm } from '#durable-storage';
 import { sql } from 'kysely';
-import { alarms, type Alarm } from './actors/scan.js';
+import { alarms } from './actors/scan.js';
 import { hop } from './database/hop.js';
 import type { HotQuery, Qualify, Sql } from './database/sql.js';
 import { topics } from './hints.js';

@@ -1,6 +1,6 @@
-import { checkEvent, Codec, entryFor } from '#durable';
-import { checkName, quote, ServerConnError, systemClock } from '#protocol';
-import { append, deleteActor, describeWork, pauseActor, receiptId, resumeActor } from '#store';
+import { checkEvent, Codec, describeWork, entryFor } from '#durable';
+import { checkName, quote, receiptId, ServerConnError, systemClock } from '#protocol';
+import { append, deleteActor, pauseActor, resumeActor } from '#store';
 import { statesOf, takes } from '../statechart.js';
 import { notFound, type Context } from './context.js';
 import { findActor, nameOf, requireActor, type Address } from './find-actor.js';

@@ -1,5 +1,6 @@
+import { describeWork } from '#durable';
 import type { InspectedActor, InspectedTree, StateStructure, Structure } from '#durable';
-import { describeWork, readHistory } from '#store';
+import { readHistory } from '#store';
 import { activeStates, childName, isExternal, statesOf, triggerOf } from '../statechart.js';
 import type { Context } from './context.js';
 import { diagnose, type Diagnosis } from './diagnosis.js';

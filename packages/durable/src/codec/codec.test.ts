@@ -4,7 +4,7 @@ import { create, isFieldSet, toBinary } from '@bufbuild/protobuf';
 import { anyPack, FieldDescriptorProtoSchema, TimestampSchema } from '@bufbuild/protobuf/wkt';
 import fc from 'fast-check';
 import * as protocol from '#protocol';
-import { refusal, thrownBy } from '../tree/host.fixture.js';
+import { refusal, thrownBy } from '../machine/host.fixture.js';
 import { Codec, inspectSaved } from './codec.js';
 
 class Money {

@@ -1,4 +1,4 @@
-import { isSavedTree, readTree, type SavedMember, type SavedTree } from '../tree/saved.js';
+import { isSavedTree, readTree, type SavedMember, type SavedTree } from '../machine/saved.js';
 import { classOf, reviveBuiltIn } from './built-ins.js';
 import { readValue, type Reduced } from './format.js';
 import type { StoredError } from './stored-error.js';

@@ -1,5 +1,5 @@
 import type { StateValue } from 'xstate';
-import type { StateStructure, Structure } from '../tree/structure.js';
+import type { StateStructure, Structure } from '../machine/structure.js';
 
 // What can be said of two deployments of a machine from their structures alone. A process has the
 // functions of its own code only, so no guard of another's can be asked.

@@ -1,11 +1,6 @@
-import { isThenable, backoffMs, type Backoff, type Clock } from '#protocol';
+import { isThenable, RetryTimer, type Clock, type Retry } from '#protocol';
 import { ChangedContext } from './changed-context.js';
 import type { Act } from './effect.js';
-
-export interface Retry extends Backoff {
-  /** Tries in all, the first included. */
-  attempts: number;
-}
 
 interface Options {
   clock: Clock;
@@ -20,13 +15,13 @@ export class ActionQueue {
   readonly #options: Options;
   #actions: Act[] = [];
   #head = 0;
-  #failures = 0;
   #blocked = false;
   #stopped = false;
-  #backoff: unknown;
+  readonly #timer: RetryTimer;
 
   constructor(options: Options) {
     this.#options = options;
+    this.#timer = new RetryTimer(options.clock, options.retry);
   }
 
   get isEmpty(): boolean {
@@ -42,7 +37,8 @@ export class ActionQueue {
   drop(owner: number): Act[] {
     const waiting = this.#actions.slice(this.#head);
     this.#actions = waiting.filter(({ self }) => self.n !== owner);
-    this.#head = this.#failures = 0;
+    this.#head = 0;
+    this.#timer.reset();
     this.#drain();
     return waiting.filter(({ self }) => self.n === owner);
   }
@@ -50,7 +46,7 @@ export class ActionQueue {
   stop(): void {
     this.#stopped = true;
     this.#actions = [];
-    if (this.#backoff !== undefined) this.#options.clock.clearTimeout(this.#backoff);
+    this.#timer.reset();
   }
 
   #drain(): void {
@@ -58,7 +54,10 @@ export class ActionQueue {
     while (this.#head < this.#actions.length) {
       const action = this.#actions[this.#head]!;
       try {
-        const result = this.#options.perform(action, Math.max(action.attempt, 1) + this.#failures);
+        const result = this.#options.perform(
+          action,
+          Math.max(action.attempt, 1) + this.#timer.failures,
+        );
         if (isThenable(result)) return this.#goOnAfter(action, result);
       } catch (error) {
         return this.#retry(action, error);
@@ -80,7 +79,7 @@ export class ActionQueue {
 
   #advance(action: Act): void {
     if (this.#stopped) return;
-    this.#failures = 0;
+    this.#timer.reset();
     // `shift` is linear in a long array.
     if (++this.#head * 2 >= this.#actions.length) {
       this.#actions = this.#actions.slice(this.#head);
@@ -91,9 +90,8 @@ export class ActionQueue {
 
   #retry(action: Act, error: unknown): void {
     if (this.#stopped) return;
-    const { clock, retry } = this.#options;
-    if (action.once || error instanceof ChangedContext || ++this.#failures >= retry.attempts)
-      return this.#options.failed(action, error);
-    this.#backoff = clock.setTimeout(() => this.#drain(), backoffMs(this.#failures, retry));
+    const wasLast = action.once || this.#timer.failures + 1 >= this.#options.retry.attempts;
+    if (wasLast || error instanceof ChangedContext) this.#options.failed(action, error);
+    else this.#timer.schedule(() => this.#drain());
   }
 }

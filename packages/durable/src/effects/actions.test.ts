@@ -1,7 +1,7 @@
 import { jest } from '@jest/globals';
 import * as x from 'xstate';
 import { deferred } from '#protocol';
-import { microtasks, refusal, TestHost } from '../tree/host.fixture.js';
+import { microtasks, refusal, TestHost } from '../machine/host.fixture.js';
 import { deliveryOf } from './delivery.js';
 import { isAcknowledgement } from './effect.js';
 

@@ -1,6 +1,6 @@
 import { isThenable, quote, ServerConnError } from '#protocol';
-import type { OutsideRefs } from '../tree/outside-refs.js';
-import type { Encoded } from '../tree/saved.js';
+import type { OutsideRefs } from '../machine/outside-refs.js';
+import type { Encoded } from '../machine/saved.js';
 import type { Act } from './effect.js';
 
 /** An action has written to its copy of the context, where a live actor would have kept the change. */

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { EffectKey } from '../tree/saved.js';
+import type { EffectKey } from '../machine/saved.js';
 
 /** What lets an effect that runs at least once take effect only once. */
 export interface Delivery {

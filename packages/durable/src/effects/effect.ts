@@ -1,8 +1,8 @@
 import type { SnapshotStatus } from 'xstate';
-import type { CommittedTree } from '../tree/committed-tree.js';
-import type { TreeInput, Work } from '../tree/contract.js';
-import type { ActionFunction, Logic } from '../tree/internals.js';
-import type { EffectKey, Encoded, SavedAction, SavedDelivery } from '../tree/saved.js';
+import type { CommittedTree } from '../machine/committed-tree.js';
+import type { TreeInput, Work } from '../machine/contract.js';
+import type { ActionFunction, Logic } from '../machine/internals.js';
+import type { EffectKey, Encoded, SavedAction, SavedDelivery } from '../machine/saved.js';
 
 /** Comes first in every batch of effects: the tree as it was committed. */
 export interface Commit {

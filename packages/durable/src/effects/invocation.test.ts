@@ -1,6 +1,6 @@
 import { jest } from '@jest/globals';
 import * as x from 'xstate';
-import { refusal, TestHost } from '../tree/host.fixture.js';
+import { refusal, TestHost } from '../machine/host.fixture.js';
 import { deliveryOf } from './delivery.js';
 
 const keep = x.assign(({ context, event }) => ({ seen: [...context.seen, event] }));

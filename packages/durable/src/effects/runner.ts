@@ -1,10 +1,10 @@
-import { deferred, detached, inOwnContext, type Clock, type Deferred } from '#protocol';
-import type { Work } from '../tree/contract.js';
-import type { Args } from '../tree/internals.js';
-import { OutsideRefs } from '../tree/outside-refs.js';
-import { guardLostResult, hasLostResult, lostResult } from '../tree/results.js';
-import type { Encoded, SavedDelivery } from '../tree/saved.js';
-import { ActionQueue, type Retry } from './action-queue.js';
+import { deferred, detached, inOwnContext, type Clock, type Deferred, type Retry } from '#protocol';
+import type { Work } from '../machine/contract.js';
+import type { Args } from '../machine/internals.js';
+import { OutsideRefs } from '../machine/outside-refs.js';
+import { guardLostResult, hasLostResult, lostResult } from '../machine/results.js';
+import type { Encoded, SavedDelivery } from '../machine/saved.js';
+import { ActionQueue } from './action-queue.js';
 import { ChangedContext, ContextWatch } from './changed-context.js';
 import { setDelivery } from './delivery.js';
 import {

@@ -1,24 +1,20 @@
-import type { Cell } from './cell.js';
-import type { Surroundings } from './surroundings.js';
-
 /**
- * The cells that run effects, or will once their turn has committed. Half of the places are kept
+ * The actors that run effects, or will once their turn has committed. Half of the places are kept
  * for the types in equal parts, so that one whose invokes never end cannot take them all.
  */
-export class BusyActors {
+export class BusyActors<Actor extends { address: { actor: string } }> {
   size = 0;
-  readonly #byType = new Map<Surroundings, Set<Cell>>();
+  readonly #byType: Map<string, Set<Actor>>;
 
-  constructor(private readonly limit: number) {}
-
-  /** A type has places kept for it from the first call. */
-  of(type: Surroundings): Set<Cell> {
-    if (!this.#byType.has(type)) this.#byType.set(type, new Set());
-    return this.#byType.get(type)!;
+  constructor(
+    private readonly limit: number,
+    types: string[],
+  ) {
+    this.#byType = new Map(types.map((type) => [type, new Set()]));
   }
 
-  get all(): Cell[] {
-    return [...this.#byType.values()].flatMap((cells) => [...cells]);
+  get all(): Actor[] {
+    return [...this.#byType.values()].flatMap((actors) => [...actors]);
   }
 
   /** At most this many more have room, where any has. */
@@ -27,24 +23,28 @@ export class BusyActors {
   }
 
   /** The types that have no room. */
-  get full(): Surroundings[] {
+  get full(): string[] {
     return [...this.#byType.keys()].filter((type) => !this.hasRoom(type));
   }
 
-  hasRoom(type: Surroundings): boolean {
+  has(actor: Actor): boolean {
+    return this.#byType.get(actor.address.actor)!.has(actor);
+  }
+
+  hasRoom(type: string): boolean {
     const kept = Math.ceil(this.limit / (2 * this.#byType.size));
-    if (this.size < kept || this.of(type).size < kept) return true;
+    if (this.size < kept || this.#byType.get(type)!.size < kept) return true;
     let spokenFor = 0;
     for (const { size } of this.#byType.values()) spokenFor += Math.max(size, kept);
     return spokenFor < this.limit;
   }
 
-  set(cell: Cell, busy: boolean): void {
+  set(actor: Actor, busy: boolean): void {
     if (!busy && this.size === 0) return;
-    const cells = this.of(cell.around);
-    this.size -= cells.size;
-    if (busy) cells.add(cell);
-    else cells.delete(cell);
-    this.size += cells.size;
+    const actors = this.#byType.get(actor.address.actor)!;
+    this.size -= actors.size;
+    if (busy) actors.add(actor);
+    else actors.delete(actor);
+    this.size += actors.size;
   }
 }

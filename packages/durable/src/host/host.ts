@@ -1,40 +1,39 @@
-import type { Entry } from '#store';
-import { recordDeployments } from '../deploy/record.js';
-import type { ActorAddress } from '../tree/contract.js';
-import { ActorType } from './actor-type.js';
-import type { Environment, MachineSettings } from './environment.js';
-import { Feed } from './feed.js';
-import { Hosting } from './hosting.js';
+import type { ActorAddress, Entry } from '../storage/records.js';
+import { ActorType, type MachineSettings } from '../turn/actor-type.js';
+import type { Actor } from './actor.js';
+import type { Environment } from './environment.js';
+import { recordDeployments } from './record-deployments.js';
 import { Scheduler } from './scheduler.js';
+import { Shards } from './shards.js';
+import { Subscriptions } from './subscriptions.js';
 
 /** A runtime's durable actors. With `hosts` false it only sends to them and listens. */
 export class Host {
   readonly types = new Map<string, ActorType>();
-  readonly feed: Feed;
-  readonly #scheduler: Scheduler;
-  readonly #hostings = new Map<string, Hosting>();
-  #quietUntil = 0;
+  readonly subscriptions: Subscriptions;
+  readonly #scheduler: Scheduler<Actor>;
+  readonly #shards = new Map<string, Shards>();
 
   constructor(
-    readonly environment: Environment,
+    private readonly environment: Environment,
     machines: Record<string, MachineSettings>,
     private readonly hosts: boolean,
   ) {
-    this.#scheduler = new Scheduler(environment.limits, () => this.#logLimits());
-    this.feed = new Feed(environment, {
-      owns: ({ actor, key }) => this.#hostings.get(actor)!.owns(key),
+    const { codec, wire, limits, cluster } = environment;
+    this.#scheduler = new Scheduler(environment, Object.keys(machines));
+    this.subscriptions = new Subscriptions(environment, {
+      owns: ({ actor, key }) => this.#shards.get(actor)!.owns(key),
       submit: (entry) => this.submit(entry),
     });
     for (const [name, settings] of Object.entries(machines)) {
-      const type = new ActorType(name, settings, environment, this.types);
-      const hosting = new Hosting(type, this.#scheduler, this.feed);
+      const type = new ActorType(name, settings, { types: this.types, codec, wire, limits });
+      const shards = new Shards(type, environment, this.#scheduler, this.subscriptions);
       this.types.set(name, type);
-      this.#scheduler.busy.of(hosting);
-      this.#hostings.set(name, hosting);
-      if (hosts) environment.store.leases.add(hosting);
+      this.#shards.set(name, shards);
+      if (hosts) cluster.leases.add(shards);
     }
     const open = () => this.#scheduler.open();
-    environment.store.opened.then(open, open);
+    cluster.opened.then(open, open);
   }
 
   /** No actor is taking a turn or waiting for one. */
@@ -46,64 +45,51 @@ export class Host {
     return this.#scheduler.busy.size;
   }
 
-  /** What makes actors wait in this process, in sentences. */
-  get limitsReached(): string[] {
-    const { waiting } = this.environment.store.suspects;
-    return [
-      ...this.#scheduler.limitsReached,
-      ...[...this.#hostings.values()].flatMap((hosting) => hosting.problems()),
-      ...(waiting > 0
-        ? [
-            `Processes keep dying, so what was running restarts a few at a time, to find the cause. ${waiting} wait for their turn.`,
-          ]
-        : []),
-    ];
+  /** What makes actors wait in this process, besides its limits, in sentences. */
+  get problems(): string[] {
+    const { waiting } = this.environment.cluster.suspects;
+    const problems = [...this.#shards.values()].flatMap((shards) => shards.problems());
+    const suspects = `Processes keep dying, so what was running restarts a few at a time, to find the cause. ${waiting} wait for their turn.`;
+    return waiting > 0 ? [...problems, suspects] : problems;
   }
 
   /** Resolves when the entry is stored: applied already, or in the inbox. */
   submit(entry: Entry): Promise<void> {
-    return new Promise((resolve, reject) => {
-      const hosting = this.#hostings.get(entry.queue);
-      if (hosting) hosting.cell(entry.key).submit({ entry, resolve, reject });
-      else this.environment.store.writer.commit({ appended: [entry] }).then(resolve, reject);
-    });
+    const shards = this.#shards.get(entry.queue);
+    if (!shards) return this.environment.storage.append([entry]);
+    return new Promise((resolve, reject) =>
+      shards.actor(entry.key).submit({ entry, resolve, reject }),
+    );
   }
 
   /** Resolves once what this process has sent to the actor is stored. */
   flush({ actor, key }: ActorAddress): Promise<void> {
-    return this.#hostings.get(actor)!.cell(key).flushed();
+    return this.#shards.get(actor)!.actor(key).flushed();
   }
 
   recordMachines(): Promise<void> {
-    const machines = [...this.types.values()].map(({ deployed }) => deployed);
-    return recordDeployments(this.environment.store, machines, this.hosts);
+    const { deploys, cluster } = this.environment;
+    const machines = [...this.types.values()].map(({ deployments }) => deployments);
+    return recordDeployments(deploys, machines, this.hosts ? cluster.membership.id : null);
   }
 
   /** Looks for no more work, and waits for the turns and the effects that have begun. */
   async drain(): Promise<void> {
     this.#scheduler.draining = true;
-    this.environment.store.suspects.standDown();
-    await Promise.all([...this.#hostings.values()].map((hosting) => hosting.flush()));
-    await Promise.all(this.#scheduler.busy.all.map((cell) => cell.finishEffects()));
+    this.environment.cluster.suspects.standDown();
+    await Promise.all([...this.#shards.values()].map((shards) => shards.flush()));
+    await Promise.all(this.#scheduler.busy.all.map((actor) => actor.finishEffects()));
   }
 
   /** Once callers are refused: resolves when all that they gave has been stored. */
   async finish(): Promise<void> {
-    await this.feed.unwatchAll();
+    await this.subscriptions.unwatchAll();
     await this.#scheduler.whenIdle();
   }
 
   close(error: unknown): void {
     this.#scheduler.draining = true;
-    for (const hosting of this.#hostings.values()) hosting.unloadAll();
-    this.feed.close(error);
-  }
-
-  /** Work at a limit reaches it again and again. */
-  #logLimits(): void {
-    const { clock, logger } = this.environment.store;
-    if (clock.now() < this.#quietUntil) return;
-    this.#quietUntil = clock.now() + 60_000;
-    logger.warn({ limits: this.#scheduler.limitsReached }, 'Actors wait at a limit.');
+    for (const shards of this.#shards.values()) shards.unloadAll();
+    this.subscriptions.close(error);
   }
 }

@@ -1,43 +1,49 @@
 import { detached, quote } from '#protocol';
 import { LRUCache } from 'lru-cache';
 import { BusyActors } from './busy-actors.js';
-import type { Cell } from './cell.js';
-import type { Limits } from './environment.js';
-import type { Surroundings } from './surroundings.js';
+import type { Environment } from './environment.js';
 
 const maxTurnsAtOnce = 2048;
 
-/** Gives cells their turns, first come first served, and bounds how many stay in memory. */
-export class Scheduler {
-  readonly busy: BusyActors;
+interface Schedulable {
+  address: { actor: string };
+  canLeave: boolean;
+  sizeBytes: number | undefined;
+  run(): Promise<void>;
+  /** Takes it out of memory. */
+  forget(): void;
+}
+
+/** Gives actors their turns, first come first served, and bounds how many stay in memory. */
+export class Scheduler<Actor extends Schedulable> {
+  readonly busy: BusyActors<Actor>;
   /** While stopping: store what callers send and finish what runs, but look for no more work. */
   draining = false;
-  #ready: Cell[] = [];
+  #ready: Actor[] = [];
   #turns = 0;
   #open = false;
   #pumping = false;
   /** The size is the value, since lru-cache looks at a size again only when the value changes. */
-  readonly #idle: LRUCache<Cell, number>;
+  readonly #idle: LRUCache<Actor, number>;
   readonly #waitingForRoom = new Set<() => void>();
   readonly #waitingForIdle = new Set<() => void>();
-  readonly #waitingForEffects = new Map<Surroundings, () => void>();
+  readonly #waitingForEffects = new Map<string, () => void>();
+  readonly #limitReached: () => void;
+  private readonly limits: Environment['limits'];
 
-  constructor(
-    private readonly limits: Limits,
-    private readonly onLimit: () => void,
-  ) {
-    this.busy = new BusyActors(limits.maxBusyActors);
-    this.#idle = new LRUCache<Cell, number>({
+  constructor({ limits, limitWatch }: Environment, types: string[]) {
+    this.limits = limits;
+    this.busy = new BusyActors(limits.maxBusyActors, types);
+    this.#limitReached = limitWatch.add(() => this.#describeLimits());
+    this.#idle = new LRUCache<Actor, number>({
       max: limits.maxLoadedActors,
       maxSize: limits.maxLoadedBytes,
       sizeCalculation: (size) => size + 1,
-      dispose: (_, cell, reason) => {
-        if (reason === 'evict' && cell.idle) cell.around.forget(cell);
-      },
+      dispose: (_, actor, reason) => reason === 'evict' && actor.canLeave && actor.forget(),
     });
   }
 
-  /** Cells that are taking a turn or waiting for one. */
+  /** Actors that are taking a turn or waiting for one. */
   get load(): number {
     return this.#ready.length + this.#turns;
   }
@@ -54,23 +60,23 @@ export class Scheduler {
    */
   hasRoom(lookAgain: () => void): boolean {
     if (this.load < this.limits.maxLoadedActors) return true;
-    if (this.#waitingForRoom.size === 0) this.onLimit();
+    if (this.#waitingForRoom.size === 0) this.#limitReached();
     this.#waitingForRoom.add(lookAgain);
     return false;
   }
 
-  hasRoomForEffects(type: Surroundings, lookAgain: () => void): boolean {
+  hasRoomForEffects(type: string, lookAgain: () => void): boolean {
     if (this.busy.hasRoom(type)) return true;
-    if (!this.#waitingForEffects.has(type)) this.onLimit();
+    if (!this.#waitingForEffects.has(type)) this.#limitReached();
     this.#waitingForEffects.set(type, lookAgain);
     return false;
   }
 
-  get limitsReached(): string[] {
+  #describeLimits(): string[] {
     const { maxBusyActors, maxLoadedActors } = this.limits;
     const reached = this.busy.full.map(
-      ({ type }) =>
-        `${quote(type.name)} has used up its part of limits.maxBusyActors (${maxBusyActors}), so the invokes and actions of further actors wait. Look for invokes that never end, or raise the limit.`,
+      (type) =>
+        `${quote(type)} has used up its part of limits.maxBusyActors (${maxBusyActors}), so the invokes and actions of further actors wait. Look for invokes that never end, or raise the limit.`,
     );
     if (this.load >= maxLoadedActors)
       reached.push(
@@ -83,10 +89,8 @@ export class Scheduler {
     if (this.load > 0) await new Promise<void>((resolve) => this.#waitingForIdle.add(resolve));
   }
 
-  schedule(cell: Cell): void {
-    if (cell.scheduled) return;
-    cell.scheduled = true;
-    this.#ready.push(cell);
+  enqueue(actor: Actor): void {
+    this.#ready.push(actor);
     this.#pumpSoon();
   }
 
@@ -99,17 +103,15 @@ export class Scheduler {
 
   readonly #pump = () => {
     this.#pumping = false;
-    for (const cell of this.#ready.splice(0, maxTurnsAtOnce - this.#turns)) {
+    for (const actor of this.#ready.splice(0, maxTurnsAtOnce - this.#turns)) {
       this.#turns++;
-      void cell.takeTurn();
+      void actor.run();
     }
   };
 
-  afterTurn(cell: Cell): void {
+  afterTurn(actor: Actor): void {
     this.#turns--;
-    cell.scheduled = false;
-    if (cell.wantsTurn) this.schedule(cell);
-    else if (cell.idle) this.#rest(cell);
+    if (actor.canLeave) this.#rest(actor);
     if (this.#ready.length > 0) this.#pumpSoon();
     if (this.load <= this.limits.maxLoadedActors / 2) callOnce(this.#waitingForRoom);
     for (const [type, lookAgain] of this.#waitingForEffects) {
@@ -118,21 +120,15 @@ export class Scheduler {
     if (this.load === 0) callOnce(this.#waitingForIdle);
   }
 
-  /** Lets go of an idle cell, which needs no turn for that. */
-  drop(cell: Cell): void {
-    cell.unload();
-    this.evict(cell);
+  #rest(actor: Actor): void {
+    const size = actor.sizeBytes;
+    if (size !== undefined && size < this.limits.maxLoadedBytes) this.#idle.set(actor, size);
+    else this.evict(actor);
   }
 
-  #rest(cell: Cell): void {
-    const size = cell.sizeBytes;
-    if (size !== undefined && size < this.limits.maxLoadedBytes) this.#idle.set(cell, size);
-    else this.evict(cell);
-  }
-
-  evict(cell: Cell): void {
-    this.#idle.delete(cell);
-    cell.around.forget(cell);
+  evict(actor: Actor): void {
+    this.#idle.delete(actor);
+    actor.forget();
   }
 }
 

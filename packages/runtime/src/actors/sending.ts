@@ -1,13 +1,6 @@
-import { entryFor, storableTime, withTrace, type EntryKind, type Result } from '#durable';
-import { checkOptionNames, ServerConnError, telemetry } from '#protocol';
-import {
-  appendIn,
-  cancelDelayed,
-  checkTransaction,
-  isFirstCreate,
-  receiptId,
-  shardOf,
-} from '#store';
+import { entryFor, shardOf, storableTime, withTrace, type EntryKind, type Reply } from '#durable';
+import { checkOptionNames, receiptId, ServerConnError, telemetry } from '#protocol';
+import { appendIn, cancelDelayed, checkTransaction, isFirstCreate } from '#store';
 import type { EventObject } from 'xstate';
 import { waitOptions } from '../waiting.js';
 import type { Snapshot, Target } from './target.js';
@@ -120,10 +113,10 @@ async function ask(
   body: string,
   id: string | null,
   options: WaitOptions | undefined,
-): Promise<Result> {
+): Promise<Reply> {
   const { host, inbox } = target.context;
   inbox.admit(target.address);
-  const { ticket, result } = host.feed.issueTicket();
+  const { ticket, result } = host.subscriptions.issueTicket();
   const sending = telemetry()?.sendToActor(kind === 'create' ? kind : 'apply', target.address);
   const entry = withTrace(
     entryFor(target.address, kind, body, { id, ticket }),
@@ -138,7 +131,7 @@ async function ask(
     throw error;
   } finally {
     sending?.end();
-    host.feed.settle({ ticket });
+    host.subscriptions.settle({ ticket });
   }
 }
 

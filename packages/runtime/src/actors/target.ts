@@ -1,6 +1,6 @@
-import type { ActorAddress, ActorType, Host, SavedSnapshot } from '#durable';
+import type { ActorAddress, ActorRow, ActorType, Host, SavedSnapshot } from '#durable';
 import { checkName } from '#protocol';
-import type { ActorRow, Store } from '#store';
+import type { Store } from '#store';
 import type { AnyStateMachine } from 'xstate';
 import type { InboxGauge } from '../mail/inbox-gauge.js';
 import { bounded } from '../waiting.js';

@@ -72,5 +72,5 @@ export function on(target: Target, type: string, listener: (event: never) => voi
 }
 
 function watch(target: Target, watcher: Watcher): Subscription {
-  return { unsubscribe: target.context.host.feed.watch(target.address, watcher) };
+  return { unsubscribe: target.context.host.subscriptions.watch(target.address, watcher) };
 }

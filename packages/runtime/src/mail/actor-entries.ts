@@ -1,16 +1,19 @@
 import { durableCorrelationPrefix, type Route } from '#connection';
-import { entryFor, toBase64, type EntryMeta, type Host } from '#durable';
-import { askerOf, checkName, expectsAnswer, identityOf, isRequest, routeOf } from '#protocol';
+import { entryFor, toBase64, type Entry, type EntryMeta, type Host } from '#durable';
 import {
+  askerOf,
+  checkName,
+  expectsAnswer,
   groupBy,
+  identityOf,
+  isRequest,
   nameProblem,
   quote,
-  type ActorDelivery,
-  type Decision,
-  type Incoming,
+  routeOf,
+  scopedId,
 } from '#protocol';
-import type { Stamp } from '#protocol';
-import { findNamedCalls, scopedId, type Entry, type Store } from '#store';
+import type { ActorDelivery, Decision, Incoming, Stamp } from '#protocol';
+import { findNamedCalls, type Store } from '#store';
 import { requestReceiptId, type Composer } from './composer.js';
 
 /** What it takes to turn mail into an entry for a durable actor. */

@@ -1,6 +1,6 @@
 import { correlationIdOption, durableCorrelationPrefix } from '#connection';
 import type { ConnectionSettings, RequestRef, Route } from '#connection';
-import { requestIdOf, type ActorAddress, type Posted, type Wire } from '#durable';
+import { requestIdOf, type ActorAddress, type NamedCall, type Posted, type Wire } from '#durable';
 import {
   asksAgain,
   buildEvent,
@@ -8,6 +8,7 @@ import {
   buildResponse,
   checkName,
   decodeEnvelope,
+  digest,
   EnvelopeSchema,
   failureAnswer,
   mailboxProblem,
@@ -15,16 +16,13 @@ import {
   packBody,
   parseOptions,
   quote,
+  receiptId,
   ServerConnError,
   StatusError,
   successAnswer,
-  type Answer,
-  type Asker,
-  type MethodInfo,
-  type Outgoing,
 } from '#protocol';
+import type { Answer, Asker, Built, MethodInfo, Outgoing } from '#protocol';
 import { toBinary } from '@bufbuild/protobuf';
-import { digest, outboxRow, receiptId, type NamedCall } from '#store';
 import * as v from 'valibot';
 import { CallIds } from './call-ids.js';
 
@@ -89,16 +87,12 @@ export class Composer implements Wire {
     return this.connection;
   }
 
-  outboxRow(envelope: Outgoing) {
-    return outboxRow(envelope.sender ?? this.#settings.mailbox, envelope);
-  }
-
   events(
     method: MethodInfo,
     message: unknown,
     { to, id = mintEventId(), headers }: EventOptions,
     now: number,
-  ): Outgoing[] {
+  ): Built[] {
     checkName('id', id);
     const body = packBody(method.input, message);
     const recipients = Array.isArray(to) ? (to as string[]) : [to as string | undefined];
@@ -189,7 +183,7 @@ export class Composer implements Wire {
     );
   }
 
-  respond(asker: string, answer: Answer, now: number): Outgoing {
+  respond(asker: string, answer: Answer, now: number): Built {
     return buildResponse(this.#settings, JSON.parse(asker) as Asker, answer, now);
   }
 

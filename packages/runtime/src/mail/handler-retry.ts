@@ -6,9 +6,10 @@ import {
   durationOption,
   messageOf,
   StatusError,
-  type StatusName,
+  storable,
 } from '#protocol';
-import { storable, type HandlerFault } from '#store';
+import type { StatusName } from '#protocol';
+import type { HandlerFault } from '#store';
 import * as v from 'valibot';
 import { spanOption } from '../actors/durable.js';
 import { killedProcess } from './supervisor.js';

@@ -1,6 +1,7 @@
-import type { LimitWatch } from '#connection';
-import { deferred, parseQueueName, quote, ServerConnError, type Deferred } from '#protocol';
-import { measureQueues, type ActorAddress, type Job, type Store } from '#store';
+import type { ActorAddress, Job } from '#durable';
+import { deferred, parseQueueName, quote, ServerConnError } from '#protocol';
+import type { Deferred, LimitWatch } from '#protocol';
+import { measureQueues, type Store } from '#store';
 import { divideInbox, type Place } from './inbox-shares.js';
 
 const maxPlacesNamed = 10;

@@ -1,13 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import {
-  createConnection,
-  type Connection,
-  type ConnectionDependencies,
-  type LimitWatch,
-  type Route,
-} from '#connection';
-import type { Host } from '#durable';
-import { digest, readSecret, topics, type Job, type Offer, type Store } from '#store';
+import { createConnection } from '#connection';
+import type { Connection, ConnectionDependencies, Route } from '#connection';
+import type { Host, Job, Offer } from '#durable';
+import { digest, type LimitWatch } from '#protocol';
+import { readSecret, topics, type Store } from '#store';
 import type { LiveSystems } from '../machines/live-systems.js';
 import type { Notice } from '../operations/notices.js';
 import type { RuntimeSettings } from '../options.js';

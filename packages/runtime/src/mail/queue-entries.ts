@@ -1,7 +1,7 @@
 import type { Route } from '#connection';
-import { toBase64 } from '#durable';
-import { identityOf, isRequest, queueName, type Incoming } from '#protocol';
-import { digest, receiptId, scopedId, type Entry } from '#store';
+import { toBase64, type Entry } from '#durable';
+import { digest, identityOf, isRequest, queueName, receiptId, scopedId } from '#protocol';
+import type { Incoming } from '#protocol';
 
 const routeQueue = (mailbox: string, { method }: Route) => queueName('route', mailbox, method.name);
 

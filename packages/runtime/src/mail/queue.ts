@@ -1,21 +1,8 @@
-import type { LimitWatch } from '#connection';
-import { fromBase64 } from '#durable';
-import { decodeEnvelope, messageOf, parseQueueName, routeOf } from '#protocol';
-import {
-  Conflict,
-  hasMore,
-  letterFor,
-  receiptExpiry,
-  releaseHeldEvents,
-  unscopedId,
-  waitingKeys,
-  type Changes,
-  type Job,
-  type Offer,
-  type Resource,
-  type Store,
-  type WaitingEntry,
-} from '#store';
+import { Conflict, fromBase64, hasMore, type Job, type Offer, type Resource } from '#durable';
+import { decodeEnvelope, formerIdOf, messageOf, parseQueueName, routeOf } from '#protocol';
+import type { LimitWatch } from '#protocol';
+import { letterFor, receiptExpiry, releaseHeldEvents, waitingKeys } from '#store';
+import type { Changes, QueuedEntry, Store } from '#store';
 import type { Notice } from '../operations/notices.js';
 import { nextFault, type HandlerRetry } from './handler-retry.js';
 import { noticeOf } from './letter-notice.js';
@@ -149,7 +136,7 @@ export class Queue implements Resource {
    * False if an entry stays in its place, and the rest behind it. The next entry does not wait for
    * the commit that removes the last.
    */
-  async #serveAll(entries: readonly WaitingEntry[]): Promise<boolean> {
+  async #serveAll(entries: readonly QueuedEntry[]): Promise<boolean> {
     const seen = new Set<string>();
     const commits: Promise<void>[] = [];
     try {
@@ -158,7 +145,7 @@ export class Queue implements Resource {
         const { sender, id } = entry;
         // An entry that format 1 stored has no method in its id, and its repeat may be on this page.
         const repeated =
-          id !== null && [id, unscopedId(id) ?? id].some((it) => seen.has(`${sender}\0${it}`));
+          id !== null && [id, formerIdOf(sender, id) ?? id].some((it) => seen.has(`${sender}\0${it}`));
         if (id !== null) seen.add(`${sender}\0${id}`);
         const served: Served =
           entry.duplicate || repeated
@@ -174,7 +161,7 @@ export class Queue implements Resource {
   }
 
   /** Tries one entry, once. */
-  async #serve(entry: WaitingEntry): Promise<Served> {
+  async #serve(entry: QueuedEntry): Promise<Served> {
     const { store, receiptWindowMs, signal } = this.context;
     const bytes = fromBase64(entry.body);
     try {
@@ -191,7 +178,7 @@ export class Queue implements Resource {
     return { changes: { consumed: [entry], receipts } };
   }
 
-  #failed(entry: WaitingEntry, bytes: Uint8Array, error: unknown): Served {
+  #failed(entry: QueuedEntry, bytes: Uint8Array, error: unknown): Served {
     const { store, mailbox, retry, code } = this.context;
     const envelope = decodeEnvelope(bytes);
     const fault = nextFault(retry, entry.fault, error, store.clock.now());

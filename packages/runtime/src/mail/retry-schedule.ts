@@ -1,4 +1,5 @@
-import { nextRetries, type HandlerFault, type Job, type Store } from '#store';
+import type { Job } from '#durable';
+import { nextRetries, type HandlerFault, type Store } from '#store';
 
 interface ScheduledQueue {
   name: string;

@@ -1,5 +1,5 @@
 import { checkOptionNames, telemetry, type MethodInfo } from '#protocol';
-import { appendIn, type Store } from '#store';
+import { appendIn, outboxRow, type Store } from '#store';
 import type { MailOptions } from '../runtime.js';
 import { bounded } from '../waiting.js';
 import type { Composer } from './composer.js';
@@ -17,7 +17,7 @@ export function send(
   const envelopes = composer.events(method, message, options, store.clock.now());
   const sdk = telemetry();
   const sendings = sdk && envelopes.map((envelope) => sdk.send(envelope));
-  const posted = envelopes.map((envelope) => composer.outboxRow(envelope));
+  const posted = envelopes.map(outboxRow);
   const { transaction } = options;
   store.assertUsable();
   const stored = bounded(store.clock, options, async () => {

@@ -1,13 +1,6 @@
-import { backoffMs, sleep, type Answer, type ClaimKey, type Claims } from '#protocol';
-import {
-  batched,
-  Conflict,
-  digest,
-  readClaims,
-  receiptExpiry,
-  type Changes,
-  type Store,
-} from '#store';
+import { Conflict } from '#durable';
+import { backoffMs, digest, sleep, type Answer, type ClaimKey, type Claims } from '#protocol';
+import { batched, readClaims, receiptExpiry, type Changes, type Store } from '#store';
 
 /** An evicted holder may only have lost its connection, and still be running the handler. */
 const rejoinMs = 1200;

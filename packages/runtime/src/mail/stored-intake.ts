@@ -1,4 +1,4 @@
-import { withTrace } from '#durable';
+import { withTrace, type Job } from '#durable';
 import {
   askerOf,
   buildResponse,
@@ -16,16 +16,8 @@ import {
   type Intake,
   type Rejection,
 } from '#protocol';
-import {
-  checkpointRow,
-  letterFor,
-  loadCheckpoint,
-  outboxRow,
-  trimRefusedMail,
-  type Changes,
-  type DeadLetterWrite,
-  type Job,
-} from '#store';
+import { checkpointRow, letterFor, loadCheckpoint, outboxRow, trimRefusedMail } from '#store';
+import type { Changes, DeadLetterWrite } from '#store';
 import type { Notice } from '../operations/notices.js';
 import {
   eventEntryFor,
@@ -172,10 +164,7 @@ export class StoredIntake implements Intake {
     const asker = askerOf(envelope);
     if (!answered || nameProblem(asker.replyTo)) return;
     into.posted.push(
-      outboxRow(
-        stamp.mailbox,
-        buildResponse(stamp, asker, failureAnswer(status), store.clock.now()),
-      ),
+      outboxRow(buildResponse(stamp, asker, failureAnswer(status), store.clock.now())),
     );
   }
 }

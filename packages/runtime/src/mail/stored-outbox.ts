@@ -1,24 +1,15 @@
+import { shardCount } from '#durable';
 import {
   decodeEnvelope,
+  digest,
   identityOf,
   routeOf,
   standInFor,
-  waitAtMost,
-  type Outbox,
-  type Refusal,
-  type TakeLimits,
-} from '#protocol';
-import {
-  digest,
-  outboxRow,
-  settleItems,
-  shardCount,
   storable,
-  takeOutbox,
-  topics,
-  type Store,
-  type StoredItem,
-} from '#store';
+  waitAtMost,
+} from '#protocol';
+import type { Outbox, Refusal, TakeLimits } from '#protocol';
+import { outboxRow, settleItems, takeOutbox, topics, type Store, type StoredItem } from '#store';
 import type { Notice } from '../operations/notices.js';
 
 const maxStirredLanes = 10_000;
@@ -114,7 +105,7 @@ export class StoredOutbox implements Outbox {
           envelope: item.bytes,
         },
       ],
-      posted: standIn ? [outboxRow(this.mailbox, standIn)] : [],
+      posted: standIn ? [outboxRow(standIn)] : [],
     });
     this.notify({ type: 'deadLetter', ...letter });
   }

@@ -1,7 +1,7 @@
 import { readIncoming, type Connection } from '#connection';
-import { fromBase64 } from '#durable';
+import { fromBase64, hasMore, type WaitingEntry } from '#durable';
 import { routeOf } from '#protocol';
-import { hasMore, mailQueues, waitingKeys, type Store, type WaitingEntry } from '#store';
+import { mailQueues, waitingKeys, type Store } from '#store';
 import type { StoredIntake } from './stored-intake.js';
 
 /** How long mail without any route stays in its queue, in case its process is only restarting. */

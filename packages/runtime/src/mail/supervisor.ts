@@ -1,6 +1,7 @@
 import type { Meta, Route, Supervise } from '#connection';
-import { detached, ServerConnError, stoppedError } from '#protocol';
-import { digest, type Probation, type Store } from '#store';
+import type { Probation } from '#durable';
+import { detached, digest, ServerConnError, stoppedError } from '#protocol';
+import type { Store } from '#store';
 import { eventQueueOf } from './queue-entries.js';
 
 /** A hash that changes with a handler's source. A live actor's code is out of sight. */

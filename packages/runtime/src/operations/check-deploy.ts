@@ -20,7 +20,7 @@ export async function checkDeploy({ host, store, phase }: Core): Promise<DeployC
     for await (const stored of storedActors(store.sql, actor, type.settings.version)) {
       check.checked++;
       try {
-        await store.slices.run(() => rehearse(type, stored), true);
+        await store.slices.run(() => rehearse(type, stored, store.clock.now()), true);
       } catch (cause) {
         const message = messageOf(cause);
         if (!errors.has(message))

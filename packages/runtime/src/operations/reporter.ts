@@ -1,7 +1,8 @@
 import { hostname } from 'node:os';
 import type { Connection, Route } from '#connection';
-import { messageOf } from '#protocol';
-import { recordRoutes, storable, topics, type Job, type MemberReport, type Store } from '#store';
+import type { Job } from '#durable';
+import { messageOf, storable } from '#protocol';
+import { recordRoutes, topics, type MemberReport, type Store } from '#store';
 import { create, toBinary, type DescFile } from '@bufbuild/protobuf';
 import { FileDescriptorSetSchema } from '@bufbuild/protobuf/wkt';
 import type { RuntimeSettings } from '../options.js';

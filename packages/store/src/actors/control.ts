@@ -1,18 +1,14 @@
 import { randomUUID } from 'node:crypto';
+import { firstVersion, shardOf, type ActorAddress } from '#durable-storage';
 import { ServerConnError } from '#protocol';
 import { sql } from 'kysely';
 import { queryIn, type Transaction } from '../commit/in-transaction.js';
 import type { Sql } from '../database/sql.js';
 import { notify, topics } from '../hints.js';
-import { shardOf } from '../shards.js';
 import { retryAtOnce } from './scan.js';
-import type { ActorAddress } from './writes.js';
 
 // An operator's changes. They need no host and no machine: each raises the row's version, which
 // fails any step that the host has under way, and then tells the host.
-
-/** No key is written a thousand times a millisecond, so a new row starts above any earlier one. */
-export const firstVersion = (now: number) => Math.floor(now) * 1000 + 1;
 
 const announce = (queries: Sql, { actor, key }: ActorAddress) =>
   notify(queries.schema, [topics.control(actor), key]);

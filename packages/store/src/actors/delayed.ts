@@ -1,7 +1,7 @@
+import type { Share } from '#durable-storage';
 import { sql } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
-import type { Share } from './scan.js';
 
 const inShare = sql`actor = $1 and shard = any($2::int4[])`;
 
@@ -14,7 +14,6 @@ const moveDue: HotQuery<{ key: string }> = (at) => sql`
   insert into ${at('inbox')} (queue, key, kind, sender, id, body)
   select actor, key, 'event', '', id, body from due order by due_at, seq returning key`;
 
-/** Moves some of the delayed sends that are due into the inbox, and returns their keys. */
 export async function releaseDelayed(
   queries: Sql,
   { actor, shards }: Share,

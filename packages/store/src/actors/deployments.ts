@@ -1,28 +1,10 @@
+import type { Deployment, DeploymentsSeen, NewDeployment } from '#durable-storage';
 import { sql, type RawBuilder } from 'kysely';
 import { part } from '../commit/part.js';
 import type { Qualify, Sql } from '../database/sql.js';
 
-// Each code that a process has started with is recorded once, with a number that gives the order in
-// which it was first seen. Code is newer if it has a higher version, or the same and a higher number.
-
-export interface Deployment {
-  n: number;
-  version: number;
-  /** A `Structure`, as JSON. */
-  structure: string;
-  /** A process has offered to host it. Otherwise only senders have had it. */
-  hosted: boolean;
-}
-
-export interface NewDeployment extends Omit<Deployment, 'hosted'> {
-  actor: string;
-  code: string;
-  fingerprint: string;
-}
-
 export const deploymentColumns = sql`d.n, d.version, d.structure, d.host is not null as hosted`;
 
-/** The number of this code, or else the next free one. */
 export async function numberFor({ at, db }: Sql, actor: string, code: string) {
   const { rows } = await sql<{ n: number; recorded: boolean }>`
     select coalesce(max(n) filter (where code = ${code}), max(n) + 1, 1) as n,
@@ -39,7 +21,6 @@ export async function readDeployments({ at, db }: Sql, actor: string, numbers: n
   return rows;
 }
 
-/** The machines that have been hosted under this name, each once, with its highest version. */
 export async function readHosted({ at, db }: Sql, actor: string): Promise<Deployment[]> {
   const { rows } = await sql<Deployment>`
     select distinct on (fingerprint) ${deploymentColumns} from ${at('deployments')} d
@@ -47,10 +28,7 @@ export async function readHosted({ at, db }: Sql, actor: string): Promise<Deploy
   return rows;
 }
 
-/**
- * `host` is the process that offers to host it, if it does. False if other code has taken the number
- * first. A number is only ever given after the one before it, so none is recorded out of order.
- */
+/** A number is only ever given after the one before it, so none is recorded out of order. */
 export async function recordDeployment(
   { db }: Sql,
   deployment: NewDeployment,
@@ -70,16 +48,23 @@ export async function recordDeployment(
   return rows.length > 0;
 }
 
-/** What a host has read of the code that is newer than its own. */
-export interface DeploymentsSeen {
-  actor: string;
-  /** The host's own code. */
-  version: number;
-  n: number;
-  /** The highest number of all. */
-  latest: number;
-  /** Whether a live process is about to take over with newer code. Null where that does not matter. */
-  successor: boolean | null;
+/**
+ * Keeps the structure of a deployment as its type's, so that tools can draw it without the
+ * application's code. Code that is not the newest is drawn only once it hosts, as after a roll-back.
+ */
+export async function recordMachine(
+  { at, db }: Sql,
+  { actor, n, hosting }: { actor: string; n: number; hosting: boolean },
+): Promise<void> {
+  await sql`
+    insert into ${at('machines')} as m (actor, version, fingerprint, structure)
+    select actor, version, fingerprint, structure from ${at('deployments')} d
+    where actor = ${actor} and n = ${n} and (${hosting} or not exists (
+      select from ${at('deployments')} where actor = d.actor and host is not null and (version, n) > (d.version, d.n)
+    ))
+    on conflict (actor) do update set version = excluded.version, fingerprint = excluded.fingerprint,
+      structure = excluded.structure, started_at = excluded.started_at
+    where (m.version, m.fingerprint) <> (excluded.version, excluded.fingerprint)`.execute(db);
 }
 
 type Own = Record<'actor' | 'version' | 'n', RawBuilder<unknown> | string | number>;
@@ -91,7 +76,6 @@ const hasSuccessor = (at: Qualify, own: Own) => sql`exists (
   select from ${newerThan(at, own)} and (select alive from ${at('members')} where id = d.host) offset 0
 )`;
 
-/** `newer` is newest first. It ends at the newest that was hosted, which has replaced all before it. */
 export async function readNewer({ at, db }: Sql, own: Own) {
   const { rows } = await sql<{ latest: number; successor: boolean; newer: Deployment[] }>`
     with newer as (select ${deploymentColumns} from ${newerThan(at, own)})
@@ -103,7 +87,6 @@ export async function readNewer({ at, db }: Sql, own: Own) {
   return rows[0]!;
 }
 
-/** The latest machines that came before this code in its version, each once. */
 export async function readFormer({ at, db }: Sql, { actor, version, n }: Own) {
   const { rows } = await sql<Pick<Deployment, 'structure'>>`
     select structure from ${at('deployments')} where actor = ${actor} and n in (

@@ -1,7 +1,7 @@
+import { historyLimit, type HistoryRow } from '#durable-storage';
 import { sql, type RawBuilder } from 'kysely';
 import type { Sql } from '../database/sql.js';
 import { inOccupiedState, occupiedStates } from './occupied-states.js';
-import type { HistoryRow } from './writes.js';
 
 export type ListedStatus = 'active' | 'done' | 'paused' | 'suspended';
 
@@ -72,9 +72,6 @@ export async function listActors(queries: Sql, filter: ActorFilter): Promise<Lis
   if (status || paths || tag !== undefined) return pick(byState);
   return pick(sql`${byState} union all (${held} and status not in ('active', 'done'))`);
 }
-
-/** How many of an actor's latest steps its history keeps. */
-export const historyLimit = 100;
 
 /** Oldest first. */
 export async function readHistory({ db }: Sql, actor: string, key: string): Promise<HistoryRow[]> {

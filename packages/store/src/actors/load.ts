@@ -1,30 +1,8 @@
+import type { ActorRow, ActorStatus, Fault, Hold } from '#durable-storage';
 import { sql, type Expression } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { waitingRows } from '../inbox/writes.js';
-import type { ActorStatus, Hold } from '../schema/runtime-tables.js';
-import type { Fault } from './fault.js';
-
-export interface ActorRow {
-  /** Rises with every write, and never repeats for a key. */
-  version: number;
-  status: ActorStatus;
-  hold: Hold | null;
-  error: string | null;
-  fault: Fault | null;
-  failures: number;
-  retryAt: number | null;
-  machineVersion: number;
-  snapshot: string | null;
-  /** From before its last migration. It is read only for an actor that is about to migrate again. */
-  previous?: { snapshot: string; machineVersion: number } | null;
-  ledger: string | null;
-  /** The state value, as JSON. */
-  state: string | null;
-  wakeAt: number | null;
-  busy: boolean;
-  historyLength: number;
-}
 
 export interface LoadedActor {
   row: ActorRow | undefined;

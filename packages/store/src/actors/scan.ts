@@ -1,19 +1,14 @@
+import type { Alarm, Due, Share } from '#durable-storage';
 import { sql } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
-
-/** The actors of one type that one process hosts. */
-export interface Share {
-  actor: string;
-  shards: readonly number[];
-}
 
 const pageSize = 1000;
 const page = sql.lit(pageSize);
 const inShare = sql`actor = $1 and shard = any($2::int4[])`;
 const valuesOf = ({ actor, shards }: Share) => [actor, pgArray('int4', shards)];
 
-/** The two times at which an actor needs a turn that nobody asks for, each with its index's condition. */
+/** Each alarm's column, and the condition of its index. */
 export const alarms = {
   timers: { time: sql`wake_at`, set: sql`wake_at is not null and hold is null` },
   retries: {
@@ -22,19 +17,10 @@ export const alarms = {
   },
 };
 
-export type Alarm = keyof typeof alarms;
-
-export interface Due {
-  key: string;
-  at: number;
-  /** All that its turn can do is to try an action or an invoke again. */
-  startsEffect: boolean | null;
-}
-
 const startsEffect = sql`fault ->> 'kind' in ('action', 'invoke') and not fault ?| '{trying,skip}'`;
 
 function queriesFor({ time, set }: (typeof alarms)[Alarm]) {
-  const due: HotQuery<Due> = (at) => sql`
+  const due: HotQuery<Due & { at: number }> = (at) => sql`
     select key, ${time} as at, ${startsEffect} as "startsEffect" from ${at('actors')}
     where ${inShare} and ${set} and ${time} <= $3 and (${time}, key) > ($4, $5)
     order by ${time}, key limit ${page}`;
@@ -46,7 +32,6 @@ function queriesFor({ time, set }: (typeof alarms)[Alarm]) {
 
 const alarmQueries = { timers: queriesFor(alarms.timers), retries: queriesFor(alarms.retries) };
 
-/** Pages of the actors whose alarm is due. */
 export async function* dueKeys(
   queries: Sql,
   alarm: Alarm,
@@ -79,7 +64,6 @@ const busy: HotQuery<{ key: string }> = (at) => sql`
   select key from ${at('actors')}
   where ${inShare} and busy and hold is null and key > $3 order by key limit ${page}`;
 
-/** Pages of the keys that have effects to run. */
 export async function* busyKeys(queries: Sql, share: Share): AsyncGenerator<string[]> {
   for (let after = ''; ;) {
     const keys = (await queries.run(busy, [...valuesOf(share), after])).map(({ key }) => key);

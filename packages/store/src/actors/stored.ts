@@ -1,7 +1,8 @@
+import type { ActorRow } from '#durable-storage';
 import { sql } from 'kysely';
 import type { Sql } from '../database/sql.js';
 import { pendingMigrations, schemaVersion } from '../schema/migrate.js';
-import { previousFor, type ActorRow } from './load.js';
+import { previousFor } from './load.js';
 
 const pageRows = 200;
 const pageBytes = 4 * 1024 * 1024;

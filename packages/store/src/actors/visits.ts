@@ -1,28 +1,13 @@
+import type { HostedShare, Visit } from '#durable-storage';
 import { sql } from 'kysely';
 import type { Sql } from '../database/sql.js';
-import { deploymentColumns, type Deployment } from './deployments.js';
+import { deploymentColumns } from './deployments.js';
 import { inOccupiedState, occupiedStates } from './occupied-states.js';
 
 // Each shard has a row that says which code hosts it, which code did since its actors were last
 // visited, and how far the visit has come. So whoever takes the shard over carries on from there.
 
-/** Some shards, and the number of the deployment that hosts them. */
-interface Hosted {
-  actor: string;
-  shards: readonly number[];
-  n: number;
-}
-
-/** Shards whose visit has come equally far. */
-export interface Visit {
-  shards: number[];
-  earlier: Deployment[];
-  /** The last key that is done. */
-  after: string;
-}
-
-/** Begins a visit where other code had the shards. True if one is to be made, or to be finished. */
-export async function takeOverShards({ at, db }: Sql, { actor, shards, n }: Hosted) {
+export async function takeOverShards({ at, db }: Sql, { actor, shards, n }: HostedShare) {
   const { rows } = await sql`
     with unfinished as (
       select from ${at('visits')} where actor = ${actor} and shard = any(${shards}::int4[]) and earlier <> '{}'
@@ -39,7 +24,7 @@ export async function takeOverShards({ at, db }: Sql, { actor, shards, n }: Host
 
 export async function nextVisit(
   { at, db }: Sql,
-  { actor, shards, n }: Hosted,
+  { actor, shards, n }: HostedShare,
 ): Promise<Visit | undefined> {
   const { rows } = await sql<Visit>`
     select json_agg(shard) as shards, after_key as after, (
@@ -53,10 +38,9 @@ export async function nextVisit(
   return rows[0];
 }
 
-/** Without `after`, the visit is over. */
 export async function advanceVisit(
   { at, db }: Sql,
-  { actor, shards, n }: Hosted,
+  { actor, shards, n }: HostedShare,
   after: string | undefined,
 ): Promise<void> {
   await sql`
@@ -64,7 +48,6 @@ export async function advanceVisit(
     where actor = ${actor} and shard = any(${shards}::int4[]) and deployment = ${n}`.execute(db);
 }
 
-/** The next actors by key that are active in any of these states, or without `paths` in any at all. */
 export async function actorsToVisit(
   { at, db }: Sql,
   actor: string,

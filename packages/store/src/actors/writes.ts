@@ -1,16 +1,15 @@
+import type { ActorAddress, ActorRow, Work } from '#durable-storage';
 import { sql } from 'kysely';
 import { part, probing } from '../commit/part.js';
 import type { Qualify } from '../database/sql.js';
 import { topics } from '../hints.js';
 import { waitingRows } from '../inbox/writes.js';
 import type { RuntimeTables } from '../schema/runtime-tables.js';
-import type { ActorRow } from './load.js';
 
-export interface ActorAddress {
-  /** The name under which its machine is registered. */
-  actor: string;
-  key: string;
-}
+/** `jsonb` refuses NUL and lone surrogates, which a name may hold. */
+export const workAsJson = (work: Work | null) =>
+  work &&
+  JSON.stringify({ ...work, name: work.name?.slice(0, 200).replace(/[\0\p{Cs}]/gu, '\ufffd') });
 
 /** `fault`, `paths` and `tags` are JSON. The last two and `state` stay as they are where null. */
 export type ActorWrite = ActorAddress &
@@ -98,8 +97,6 @@ export const snapshots = part<
   counted: true,
   stale: (at) => sql`${overtaken(at)} or not ${inboxIsEmpty(at)}`,
 });
-
-export type HistoryRow = Omit<RuntimeTables['history'], keyof ActorAddress>;
 
 export const history = part<RuntimeTables['history']>({
   columns: {

@@ -1,3 +1,4 @@
+import { Conflict } from '#durable-storage';
 import { messageOf, ServerConnError, stoppedError, type Session } from '#protocol';
 import { isOver, isTransient, sqlStateOf } from '../database/errors.js';
 import type { Sql } from '../database/sql.js';
@@ -10,9 +11,6 @@ import { isWorthIsolating, split, Strikes } from './blame.js';
 import type { Changes } from './changes.js';
 
 const uniqueViolation = '23505';
-
-/** What the changes assumed is no longer so. Nothing of them was written. */
-export class Conflict extends Error {}
 
 /** One caller's changes. */
 export interface Unit {

@@ -1,11 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { Conflict } from '#durable-storage';
 import fc from 'fast-check';
 import { upTo } from '../../../../test/support/counter.js';
 import { freshStorage } from '../../../../test/support/database.js';
 import { connectionLost } from '../database/errors.js';
 import { openDatabase } from '../database/open-database.js';
 import { Store } from '../store.js';
-import { Conflict } from './committer.js';
 
 const { database: source, schema } = freshStorage();
 const logger = { debug() {}, info() {}, warn() {}, error() {} };

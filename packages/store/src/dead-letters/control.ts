@@ -1,7 +1,7 @@
+import { shardOf } from '#durable-storage';
 import { sql } from 'kysely';
 import type { Sql } from '../database/sql.js';
 import { notify, topics } from '../hints.js';
-import { shardOf } from '../shards.js';
 
 /** Sends a dead letter on from where it stopped. False if there is none with this id. */
 export async function retryDeadLetter(queries: Sql, id: string): Promise<boolean> {

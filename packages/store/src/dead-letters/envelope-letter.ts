@@ -1,6 +1,5 @@
-import { identityOf, routeOf, type Incoming } from '#protocol';
-import { digest } from '../inbox/writes.js';
-import { storable, type DeadLetterWrite } from './writes.js';
+import { digest, identityOf, routeOf, storable, type Incoming } from '#protocol';
+import type { DeadLetterWrite } from './writes.js';
 
 /** The dead letter for mail that came to this mailbox. */
 export function letterFor(

@@ -20,9 +20,6 @@ export interface DeadLetterWrite {
   entryMeta?: string | null;
 }
 
-/** Any text as one that Postgres can hold, for columns that only people read. */
-export const storable = (text: string) => text.slice(0, 2000).replaceAll('\0', '\ufffd');
-
 export const deadLetters = part<DeadLetterWrite>({
   columns: {
     id: 'text',

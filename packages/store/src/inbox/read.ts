@@ -1,32 +1,19 @@
+import type { Entry, InboxPage, WaitingEntry } from '#durable-storage';
 import { sql, type RawBuilder } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { faultOfRow, hasFault, type HandlerFault } from './faults.js';
-import { receiptOfEntry, type Entry } from './writes.js';
+import { receiptOfEntry } from './writes.js';
 
-export interface WaitingEntry extends Entry {
-  seq: number;
-  /** Its id has a receipt. */
-  duplicate: boolean;
-  answer: Uint8Array | null;
-  /** Its handler has failed. Nothing behind it can be served, so it is alone on its page. */
-  fault?: HandlerFault | null;
-}
-
-export interface InboxPage {
-  entries: WaitingEntry[];
-  /** The newest entry of all, whether or not it is on this page. Zero if there is none. */
-  lastSeq: number;
-}
-
-export const hasMore = ({ entries, lastSeq }: InboxPage) => lastSeq > (entries.at(-1)?.seq ?? 0);
+/** An entry of any queue. One whose handler has failed stops those behind it, so it is alone on its page. */
+export type QueuedEntry = WaitingEntry & { fault?: HandlerFault | null };
 
 const maxPageEntries = 500;
 const maxQueryEntries = 4000;
 const maxPageBytes = 256 * 1024;
 const unlimited = 2 ** 31 - 1;
 
-type PageQuery = HotQuery<WaitingEntry & { n: number; last: number }>;
+type PageQuery = HotQuery<QueuedEntry & { n: number; last: number }>;
 
 const oldest =
   (wanted: RawBuilder<unknown>, maxBytes: number): PageQuery =>
@@ -58,7 +45,7 @@ export async function readInboxes(
   queries: Sql,
   places: readonly { queue: string; key: string }[],
   which: keyof typeof pageQueries = 'entries',
-): Promise<InboxPage[]> {
+): Promise<InboxPage<QueuedEntry>[]> {
   const rows = await queries.run(pageQueries[which], [
     pgArray(
       'text',
@@ -72,7 +59,7 @@ export async function readInboxes(
       ? unlimited
       : Math.min(maxPageEntries, Math.ceil(maxQueryEntries / places.length)),
   ]);
-  const pages = places.map((): InboxPage => ({ entries: [], lastSeq: 0 }));
+  const pages = places.map((): InboxPage<QueuedEntry> => ({ entries: [], lastSeq: 0 }));
   for (const row of rows) {
     const page = pages[row.n - 1]!;
     ({ queue: row.queue, key: row.key } = places[row.n - 1]!);
@@ -83,7 +70,6 @@ export async function readInboxes(
   return pages;
 }
 
-/** Some of the entries on whose result a caller waits, without their bodies. */
 export async function waitingCallers(
   { at, db }: Sql,
   { actor, key }: { actor: string; key: string },

@@ -1,48 +1,20 @@
-import { hash } from 'node:crypto';
-import { nameProblem } from '#protocol';
+import type { Entry, Receipt } from '#durable-storage';
+import { idScope } from '#protocol';
 import { sql, type RawBuilder } from 'kysely';
 import { part, probing } from '../commit/part.js';
 import type { Qualify } from '../database/sql.js';
-import type { RuntimeTables } from '../schema/runtime-tables.js';
 
-/** What waits in the inbox for one key of one queue. Its consumer gives `kind` a meaning. */
-export type Entry = Omit<RuntimeTables['staged_inbox'], 'seq' | 'created_at'>;
-
-export interface Receipt {
+export interface ReceiptRow extends Receipt {
   queue: string;
   key: string;
-  sender: string;
-  id: string;
-  answer: Uint8Array | null;
   expiresAt: number;
 }
-
-export const digest = (...parts: string[]) =>
-  hash('sha256', JSON.stringify(parts), 'base64url').slice(0, 32);
-
-/** Any id as one that can be stored and indexed. */
-export const receiptId = (id: string) =>
-  id.length <= 128 && nameProblem(id) === undefined ? id : `sha256:${digest(id)}`;
-
-/** A unit separator and the start of the method's digest. */
-const scope = { mark: '\x1f', length: 9 };
-
-/**
- * The receipt of an event that came as mail, where one id may be used for several methods. The id
- * stays first, so that rising ids are still appended to the index.
- */
-export const scopedId = (id: string, route: string) =>
-  receiptId(id) + scope.mark + digest(route).slice(0, scope.length - 1);
-
-/** Format 1 wrote such receipts without their method. Each still stands for its id, until it expires. */
-export const unscopedId = (id: string) =>
-  id.at(-scope.length) === scope.mark ? id.slice(0, -scope.length) : undefined;
 
 /** The receipt of the entry `i`, by either id, as a from-item with `found` and `answer`. */
 export const receiptOfEntry = (at: Qualify) => sql`lateral (
   select true as found, answer from ${at('receipts')} r
-  where r.id in (i.id, case when left(right(i.id, ${sql.lit(scope.length)}), 1) = ${sql.lit(scope.mark)} and i.sender <> ''
-      then left(i.id, ${sql.lit(-scope.length)}) end)
+  where r.id in (i.id, case when left(right(i.id, ${sql.lit(idScope.length)}), 1) = ${sql.lit(idScope.mark)} and i.sender <> ''
+      then left(i.id, ${sql.lit(-idScope.length)}) end)
     and r.key = i.key and r.queue = i.queue and r.sender = i.sender limit 1
 )`;
 
@@ -70,7 +42,7 @@ export const appended = part<Entry>({
   hint: ({ queue, key }) => [queue, key],
 });
 
-/** Entries that go ahead of all that waits. Their numbers are below zero, and come from `firstSeq`. */
+/** Entries that go ahead of all that waits. Their numbers are below zero. */
 export const prepended = part<Entry & { seq: number }>({
   columns: { ...appended.columns, seq: 'int8' },
   write: (at, rows) => sql`
@@ -78,15 +50,6 @@ export const prepended = part<Entry & { seq: number }>({
     select queue, key, seq, kind, sender, id, ticket, body, meta from ${rows}`,
   hint: ({ queue, key }) => [queue, key],
 });
-
-let lastFirstSeq = Number.MIN_SAFE_INTEGER;
-
-/** Rises within this process. Between processes it goes by their clocks, with a random part to keep them apart. */
-export function firstSeq(now: number): number {
-  const byClock =
-    Number.MIN_SAFE_INTEGER + (now % 2 ** 42) * 1000 + Math.floor(Math.random() * 1000);
-  return (lastFirstSeq = Math.max(lastFirstSeq + 1, byClock));
-}
 
 const sameEntry = sql`t.queue = u.queue and t.key = u.key and t.seq = u.seq`;
 
@@ -120,7 +83,7 @@ const hasReceipt = (at: Qualify) =>
   sql`exists (select from ${at('receipts')} t where ${sameReceipt} offset 0)`;
 
 /** Written on the bet that the id is new. A duplicate breaks the primary key and aborts. */
-export const receipts = part<Receipt>({
+export const receipts = part<ReceiptRow>({
   columns: { ...receiptColumns, expiresAt: 'int8' },
   write: (at, rows) => sql`
     insert into ${at('receipts')} select queue, key, sender, id, answer, "expiresAt" from ${rows}`,
@@ -136,14 +99,14 @@ export const newIds = part<Pick<Entry, 'queue' | 'key' | 'sender' | 'id'>>({
 });
 
 /** For a request that was told to ask again, and so must not be taken for a duplicate when it does. */
-export const withdrawnReceipts = part<Pick<Receipt, 'queue' | 'key' | 'sender' | 'id'>>({
+export const withdrawnReceipts = part<Pick<ReceiptRow, 'queue' | 'key' | 'sender' | 'id'>>({
   columns: { ...place, sender: 'text', id: 'text' },
   write: (at, rows) => sql`
     delete from ${at('receipts')} t using ${probing(at('receipts'), rows, sameReceipt)} and t.answer is null`,
 });
 
 /** The first answer to a request stands. */
-export const answers = part<Omit<Receipt, 'expiresAt'>>({
+export const answers = part<Omit<ReceiptRow, 'expiresAt'>>({
   columns: receiptColumns,
   write: (at, rows) => sql`
     update ${at('receipts')} t set answer = u.answer

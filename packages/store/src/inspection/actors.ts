@@ -1,9 +1,8 @@
+import type { ActorAddress, Hold } from '#durable-storage';
 import { sql, type RawBuilder } from 'kysely';
 import { shownRetryAt } from '../actors/list.js';
 import { inOccupiedState, occupiedStates, shape } from '../actors/occupied-states.js';
-import type { ActorAddress } from '../actors/writes.js';
 import type { Sql } from '../database/sql.js';
-import type { Hold } from '../schema/runtime-tables.js';
 
 export type ActorCounts = Record<'active' | 'done' | Hold, number>;
 

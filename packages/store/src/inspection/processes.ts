@@ -1,8 +1,8 @@
+import type { Offer } from '#durable-storage';
 import { sql } from 'kysely';
 import { othersLocks } from '../database/server/session.js';
 import type { Sql } from '../database/sql.js';
 import { notify, topics } from '../hints.js';
-import type { Offer } from '../members/assignment.js';
 import type { MemberReport } from '../members/report.js';
 
 export interface ProcessRow {

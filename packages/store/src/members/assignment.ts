@@ -1,18 +1,4 @@
-import { hash32 } from '../shards.js';
-
-/** A member's bid for a resource. */
-export interface Offer {
-  /** The highest rank takes the resource: a newer machine version, say. */
-  rank: number;
-  /** Among equal ranks the highest of these does, and then the member that started last. */
-  order?: number;
-  /** Members of the top rank share it only if they run what the first of them runs. */
-  fingerprint: string;
-  /** What it could do with the resource, for the holder to know. */
-  serves?: readonly string[];
-  /** The inbox queues that it has, whether or not it serves them at the moment. */
-  queues?: readonly string[];
-}
+import { hash32, type Offer } from '#durable-storage';
 
 export interface Member {
   id: string;

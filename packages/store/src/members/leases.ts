@@ -1,23 +1,10 @@
+import { shardOf, type Offer, type Resource } from '#durable-storage';
 import { longestTimeoutMs, waitAtMost, type Session } from '#protocol';
 import type { Sql } from '../database/sql.js';
-import { shardOf } from '../shards.js';
 import type { Jobs } from '../work/jobs.js';
-import { shardsFor, type Offer } from './assignment.js';
+import { shardsFor } from './assignment.js';
 import { acquireLeases, releaseAllBut, type Lease } from './lease-queries.js';
 import type { Roster } from './roster.js';
-
-/** Work that one process at a time should do, in shards. */
-export interface Resource {
-  name: string;
-  shards: number;
-  /** Undefined while this process does not want it. */
-  offer(): Offer | undefined;
-  granted(shards: number[]): void;
-  /** The shard is passed on once this resolves. With `lost`, it already has been, perhaps during an earlier call. */
-  revoked(shard: number, lost: boolean): Promise<void>;
-  /** A process has come or gone, or offers something else. */
-  membersChanged?(): void;
-}
 
 const handoverMs = 2000;
 

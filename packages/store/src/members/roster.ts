@@ -1,10 +1,11 @@
+import type { Offer } from '#durable-storage';
 import type { Session } from '#protocol';
 import { sql } from 'kysely';
 import { othersLocks } from '../database/server/session.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { notify, topics } from '../hints.js';
 import { strike } from '../suspects/queries.js';
-import type { Member, Offer } from './assignment.js';
+import type { Member } from './assignment.js';
 import type { MemberReport } from './report.js';
 
 /** A member that offers work and has not been heard from for this long is taken for frozen. */

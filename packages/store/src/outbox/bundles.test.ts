@@ -21,7 +21,7 @@ test('bundling keeps each lane’s envelopes and their order', () => {
     );
   const property = fc.property(posts, (given) => {
     const rows = given.map(({ mailbox, recipient, size }, index) =>
-      outboxRow(mailbox, { recipient, bytes: Buffer.alloc(size, index) }),
+      outboxRow({ sender: mailbox, recipient, bytes: Buffer.alloc(size, index) }),
     );
     expect(lanes(bundle(rows))).toEqual(lanes(rows));
   });
@@ -30,7 +30,7 @@ test('bundling keeps each lane’s envelopes and their order', () => {
 
 test('a row keeps what is not settled, and goes with the last of it', () => {
   const rows = ['a', 'bb', 'ccc'].map((text) =>
-    outboxRow('m', { recipient: 'r', bytes: Buffer.from(text) }),
+    outboxRow({ sender: 'm', recipient: 'r', bytes: Buffer.from(text) }),
   );
   const [a, b, c] = bundle(rows).flatMap((row) => itemsOf({ ...row, seq: 5 }));
   const place = { mailbox: 'm', recipient: 'r', seq: 5 };

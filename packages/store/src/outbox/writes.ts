@@ -1,16 +1,16 @@
-import type { Outgoing } from '#protocol';
+import { shardOf } from '#durable-storage';
+import type { Built } from '#protocol';
 import { sql } from 'kysely';
 import { part, probing } from '../commit/part.js';
 import { topics } from '../hints.js';
-import { shardOf } from '../shards.js';
 import { bundle, join, type Bundle, type Lane, type StoredItem } from './bundles.js';
 
 export interface OutboxRow extends Lane, Bundle {
   shard: number;
 }
 
-export const outboxRow = (mailbox: string, { recipient, bytes }: Outgoing): OutboxRow => ({
-  mailbox,
+export const outboxRow = ({ sender, recipient, bytes }: Built): OutboxRow => ({
+  mailbox: sender,
   recipient,
   shard: shardOf(recipient),
   sizes: null,

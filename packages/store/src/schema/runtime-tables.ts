@@ -1,11 +1,5 @@
+import type { ActorStatus, Fault, Hold, Work } from '#durable-storage';
 import type { Generated } from 'kysely';
-import type { Fault, Work } from '../actors/fault.js';
-
-/** `absent`: deleted, or only watched so far. `retired`: done, and cleaned up. */
-export type ActorStatus = 'active' | 'done' | 'absent' | 'retired';
-
-/** Why an actor takes no steps. */
-export type Hold = 'paused' | 'suspended';
 
 /** Null, but on an event whose handler has failed. */
 interface HandlerFault {

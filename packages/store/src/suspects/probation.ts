@@ -1,5 +1,5 @@
+import type { Probation, Work } from '#durable-storage';
 import { deferred, sleep, type Clock } from '#protocol';
-import type { Work } from '../actors/fault.js';
 import { strikesPerDeath, type Place, type Suspect } from './queries.js';
 import type { SuspectRecord } from './records.js';
 
@@ -17,13 +17,11 @@ export interface Supervisor {
   ended(cleared: boolean): void;
 }
 
-/** One place's work while it is on record as running, so that a death of this process counts against it. */
-export class Probation {
-  /** While false, none of the user's code may run for it. */
+/** A probation whose record is a row of `suspects`. */
+export class StoredProbation implements Probation {
   admitted = false;
   over = false;
   readonly askedAt: number;
-  /** What it was doing at the last death, if that is known. */
   readonly blamed: Work | undefined;
   /** When it last began something. */
   activeAt: number;
@@ -41,22 +39,19 @@ export class Probation {
     this.blamed = supervisor.history()?.work ?? undefined;
   }
 
-  /** Resolves once it is admitted and on record, or is over. */
   get ready(): Promise<void> {
     return this.#ready.promise;
   }
 
-  /** The deaths that count against it. */
   get deaths(): number {
     return Math.floor((this.supervisor.history()?.strikes ?? 0) / strikesPerDeath);
   }
 
-  /** How long it had been running at the last of them. */
+  /** How long it had been running at the last death. */
   get lastedMs(): number {
     return this.supervisor.history()?.lastedMs ?? 0;
   }
 
-  /** What it was doing at the last of them, if they are enough to hold it. */
   get culprit(): Work | undefined {
     if (this.deaths < deathsToConvict) return undefined;
     return this.supervisor.history()!.work ?? { kind: 'snapshot' };
@@ -68,7 +63,6 @@ export class Probation {
     void this.begin(this.supervisor.history()?.work ?? null).then(this.#ready.resolve);
   }
 
-  /** Resolves once the record names this work. Calls resolve in order, each before the next is written. */
   begin(work: Work | null): Promise<void> {
     const { place, code, supervisor } = this;
     const strikes = supervisor.history()?.strikes ?? 0;
@@ -77,13 +71,11 @@ export class Probation {
     return (this.#recorded = this.during(this.#recorded.then(record)));
   }
 
-  /** In the run that could convict it: waits until what it began last has outlived the last process. */
   outlive(): Promise<void> {
     if (this.deaths !== deathsToConvict - 1) return Promise.resolve();
     return this.during(sleep(this.supervisor.clock, shortestWatchMs + 2 * this.lastedMs));
   }
 
-  /** Time spent waiting for the database proves nothing about the work. */
   async during<T>(waiting: Promise<T>): Promise<T> {
     this.#pending++;
     try {
@@ -102,12 +94,10 @@ export class Probation {
     return now - this.activeAt >= shortestWatchMs + 3 * this.lastedMs;
   }
 
-  /** It has finished, or has survived. What stood against it is forgotten. */
   clear(): void {
     this.#end('cleared');
   }
 
-  /** It stops unfinished, in good order. What stood against it stays, and no more is added. */
   release(): void {
     this.#end(this.supervisor.history() ? 'released' : 'cleared');
   }

@@ -1,6 +1,6 @@
+import type { Work } from '#durable-storage';
 import type { Session } from '#protocol';
 import { sql, type RawBuilder } from 'kysely';
-import type { Work } from '../actors/fault.js';
 import { part, probing } from '../commit/part.js';
 import type { HotQuery, Qualify, Sql } from '../database/sql.js';
 

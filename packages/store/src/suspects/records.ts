@@ -1,4 +1,5 @@
-import { workAsJson, type Work } from '../actors/fault.js';
+import type { Work } from '#durable-storage';
+import { workAsJson } from '../actors/writes.js';
 import type { Changes } from '../commit/changes.js';
 import type { Writer } from '../commit/writer.js';
 import { Batcher } from '../work/batcher.js';

@@ -1,9 +1,10 @@
+import type { Job } from '#durable-storage';
 import type { Session } from '#protocol';
 import type { Writer } from '../commit/writer.js';
 import type { Sql } from '../database/sql.js';
-import type { Job, Jobs } from '../work/jobs.js';
+import type { Jobs } from '../work/jobs.js';
 import { watchForCrashes } from './crashes.js';
-import { deathsToConvict, Probation } from './probation.js';
+import { deathsToConvict, StoredProbation } from './probation.js';
 import {
   nameOf,
   readSuspects,
@@ -38,9 +39,9 @@ export class Suspects {
   #evicted = false;
   #standingDown = false;
   #session: Session | undefined;
-  #waiting: Probation[] = [];
+  #waiting: StoredProbation[] = [];
   /** Each with the part that it takes of the room for suspects, which is 1. */
-  readonly #running = new Map<Probation, number>();
+  readonly #running = new Map<StoredProbation, number>();
   #taken = 0;
   readonly #record: ReturnType<typeof recorder>;
   readonly #beat: Job;
@@ -71,7 +72,7 @@ export class Suspects {
   }
 
   /** Undefined for work that may simply run, as all may while no process has died. */
-  probation(place: Place, code: string): Probation | undefined {
+  probation(place: Place, code: string): StoredProbation | undefined {
     const { clock } = this.jobs;
     if (!this.watching) return undefined;
     const name = nameOf(place);
@@ -79,7 +80,7 @@ export class Suspects {
       this.#known.get(name)?.code === code ? this.#known.get(name) : undefined;
     if (!this.#alert && !history()) return undefined;
 
-    const probation: Probation = new Probation(place, code, {
+    const probation: StoredProbation = new StoredProbation(place, code, {
       clock,
       history,
       record: this.#record,
@@ -139,7 +140,7 @@ export class Suspects {
    * Before the run that could convict it, a suspect waits twice as long as the process lived last time.
    * If something else keeps killing the process, that strikes during the wait, and the suspect is spared.
    */
-  #admit(probation: Probation): boolean {
+  #admit(probation: StoredProbation): boolean {
     const { deaths, askedAt, lastedMs } = probation;
     const convicted = deaths >= deathsToConvict;
     const pauseMs = deaths < deathsToConvict - 1 ? 0 : graceMs + (convicted ? 0 : 2 * lastedMs);

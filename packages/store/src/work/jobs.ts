@@ -1,20 +1,11 @@
 import { backoffMs, messageOf, sleep, stoppedError, type Clock, type Logger } from '#protocol';
 import { setMaxListeners } from 'node:events';
+import type { Job } from '#durable-storage';
 import { isTransient } from '../database/errors.js';
 import { Stalls, type Stall } from './stalls.js';
 
 const outageBackoff = { retryBaseMs: 25, retryMaxMs: 1000 };
 const failureBackoff = { retryBaseMs: 200, retryMaxMs: 30_000 };
-
-/** Background work that never overlaps itself. */
-export interface Job {
-  /** Runs it soon. Calls made during a run add up to one more run. */
-  trigger(): void;
-  /** Triggers it, unless an earlier time has been asked for already. */
-  triggerAt(time: number): void;
-  /** Resolves once no run is under way or asked for. */
-  settled(): Promise<void>;
-}
 
 /** Runs a process's background work, rides out outages, and knows which work is failing. */
 export class Jobs {
