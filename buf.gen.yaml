@@ -4,5 +4,5 @@ inputs:
   - directory: proto
 plugins:
   - local: protoc-gen-es
-    out: packages/protocol/src/gen
+    out: packages/wire/src/gen
     opt: [target=ts, import_extension=js]

@@ -4,13 +4,12 @@ export default {
   extensionsToTreatAsEsm: ['.ts'],
   transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2023' } }] },
   moduleNameMapper: {
-    '^#(protocol|store|durable|connection|edge|runtime|analysis|testing)$':
+    '^#(base|wire|durable|store|connection|mail|edge|analysis|runtime|console|testing)$':
       '<rootDir>/packages/$1/src/index.ts',
-    '^#durable-storage$': '<rootDir>/packages/durable/src/storage/index.ts',
+    '^#(console|durable)/(\\w+)$': '<rootDir>/packages/$1/src/$2/index.ts',
     '^#(edge|runtime)-internal$': '<rootDir>/packages/$1/src/internal.ts',
-    '^xstate-serverconn/console$': '<rootDir>/packages/cli/src/index.ts',
     '^xstate-serverconn$': '<rootDir>/packages/runtime/src/index.ts',
-    '^xstate-serverconn/(edge|testing|analysis)$': '<rootDir>/packages/$1/src/index.ts',
+    '^xstate-serverconn/(edge|testing|analysis|console)$': '<rootDir>/packages/$1/src/index.ts',
     '^(\\.{1,2}/.*)\\.js$': ['$1.js', '$1.ts'],
   },
   globalSetup: '<rootDir>/test/support/global-setup.js',

@@ -1,4 +1,4 @@
-import { messageOf } from '#protocol';
+import { messageOf } from '#base';
 import { assign, fromCallback, fromPromise, setup } from 'xstate';
 import { durable, handle, route } from 'xstate-serverconn';
 import { CounterService } from '../gen/counter/v1/counter_pb.js';

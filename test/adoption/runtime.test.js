@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { backoffMs, parseOptions } from '#base';
 import { connectionOptions } from '#connection';
-import { backoffMs, parseOptions } from '#protocol';
 import { createActor, createMachine, waitFor } from 'xstate';
 import { fromRuntime, handle, payloadId } from 'xstate-serverconn';
 import { jwtAuth } from 'xstate-serverconn/edge';

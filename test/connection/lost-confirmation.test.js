@@ -8,7 +8,7 @@ import { startProxy } from './proxy.js';
 const { add } = CounterService.method;
 
 test.each(['link', 'poll'])(
-  'over %s, an event whose confirmation was lost is sent again with its id, and applied once (fault 13)',
+  'over %s, an event whose confirmation was lost is sent again with its id, and applied once',
   async (transport) => {
     const { edge, join } = await startNetwork(transport);
     const proxy = await startProxy(edge.address);

@@ -1,7 +1,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { deferred, encodeEnvelope } from '#protocol';
+import { deferred } from '#base';
+import { encodeEnvelope } from '#wire';
 import fc from 'fast-check';
 import { waitFor } from 'xstate';
 import { jwtAuth, mtlsAuth, signToken } from 'xstate-serverconn/edge';
@@ -63,7 +64,7 @@ describe.each(['link', 'poll'])('over %s', (transport) => {
     expect(unrouted.status).toBe('UNIMPLEMENTED');
   });
 
-  test('events wait in order behind a full mailbox until it is read (fault 12)', async () => {
+  test('events wait in order behind a full mailbox until it is read', async () => {
     const edge = await startEdge({ limits: { maxBacklogEnvelopes: 10, maxBatchEnvelopes: 7 } });
     const receiver = await server(edge, [toActor(note)], { autoEnable: false });
     const sender = await client(edge);
@@ -76,7 +77,7 @@ describe.each(['link', 'poll'])('over %s', (transport) => {
     expect(receiver.storage.decisions.map(({ envelope }) => valueOf(envelope))).toEqual(values);
   });
 
-  test('a call outlives both sockets, and its handler runs once (fault 21)', async () => {
+  test('a call outlives both sockets, and its handler runs once', async () => {
     const proxy = await proxyTo(await startEdge());
     const [running, release] = [deferred(), deferred()];
     let runs = 0;
@@ -92,7 +93,7 @@ describe.each(['link', 'poll'])('over %s', (transport) => {
     expect([(await call).value, runs]).toEqual(['hi', 1]);
   });
 
-  test('a half-open socket is given up (fault 27)', async () => {
+  test('a half-open socket is given up', async () => {
     const proxy = await proxyTo(await startEdge());
     const brief = { pingIntervalMs: 50, pingTimeoutMs: 300, pullWaitMs: 50, sendTimeoutMs: 300 };
     const peer = await client(proxy, { ...brief, handshakeTimeoutMs: 1000 });

@@ -1,5 +1,5 @@
 import { createConsole } from 'xstate-serverconn/console';
-import { applicationChecks } from '../../packages/cli/src/operations/doctor/application-checks.js';
+import { applicationChecks } from '../../packages/console/src/operations/doctor/application-checks.js';
 import { commandOn } from '../cli/command.js';
 import { newShop } from '../cli/shop.js';
 import { upTo } from '../support/counter.js';

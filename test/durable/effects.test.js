@@ -126,7 +126,7 @@ describe('named actions', () => {
     expect(notes).toEqual(upTo(2501));
   });
 
-  test('suspend their actor when their attempts run out, and run again on resume (fault 16)', async () => {
+  test('suspend their actor when their attempts run out, and run again on resume', async () => {
     let broken = true;
     const notes = [];
     const note = ({ event }) => {
@@ -242,7 +242,7 @@ describe('timers', () => {
     expect((await actors.waiter.get('b').getSnapshot()).value).toBe('waiting');
   });
 
-  test('lose to an answer that is already in the inbox (fault 48)', async () => {
+  test('lose to an answer that is already in the inbox', async () => {
     const storage = freshStorage();
     const clock = skippingClock();
     const host = await startRuntime({ ...storage, clock, actors: { waiter } });
@@ -299,7 +299,7 @@ describe('timers', () => {
     );
   });
 
-  test('a finished actor that was cleaned up is not made again by a late event (fault 49)', async () => {
+  test('a finished actor that was cleaned up is not made again by a late event', async () => {
     const clock = skippingClock();
     const runtime = await startRuntime({
       clock,

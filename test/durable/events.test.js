@@ -72,7 +72,7 @@ test('whatever the mix of repeats and pauses, each id applies once and in order'
   await fc.assert(property, { seed: 1, numRuns: 25 });
 });
 
-test('one id sent to two actors reaches both (fault 44)', async () => {
+test('one id sent to two actors reaches both', async () => {
   const { actors } = await startRuntime({ actors: { counter, other: counter } });
   for (const handle of [actors.counter.get('a'), actors.counter.get('b'), actors.other.get('a')]) {
     expect((await handle.apply({ type: 'add', n: 0 }, { id: 'same' })).context).toEqual(counted(1));
@@ -217,7 +217,7 @@ describe('without autoCreate', () => {
     expect(await contextOf(handle)).toEqual({ key: 'a', colour: 'red' });
   });
 
-  test('an event for a missing actor fails its caller, or is a dead letter that applies once when retried (fault 17)', async () => {
+  test('an event for a missing actor fails its caller, or is a dead letter that applies once when retried', async () => {
     const runtime = await startRuntime({
       actors: { counter: durable(counter, { autoCreate: false }) },
     });

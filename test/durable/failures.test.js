@@ -58,7 +58,7 @@ test('a step that throws under apply leaves nothing behind, and its neighbours g
   expect(effects).toEqual([0, 1, 2]);
 });
 
-test('a step that keeps throwing suspends its actor with its queue intact, and the next start tries it (fault 16)', async () => {
+test('a step that keeps throwing suspends its actor with its queue intact, and the next start tries it', async () => {
   const storage = freshStorage();
   const first = await startRuntime({
     ...storage,

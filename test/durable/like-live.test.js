@@ -159,7 +159,7 @@ test('nor does that of whoever first imports the library', async () => {
   const program = `
     const tenant = new (await import('node:async_hooks')).AsyncLocalStorage();
     await tenant.run('first', async () => {
-      const { detached } = await import('${new URL('../../packages/protocol/dist/user-code.js', import.meta.url).href}');
+      const { detached } = await import('${new URL('../../packages/base/dist/user-code.js', import.meta.url).href}');
       console.log(tenant.getStore(), detached(() => tenant.getStore()));
     });`;
   const { stdout } = await promisify(execFile)(process.execPath, [

@@ -168,7 +168,7 @@ test('a caller cannot answer a call made to another, nor see who is beyond its s
   expect(await next.ids('server', { waitTimeoutMs: 30_000 })).toEqual(['r']);
 });
 
-test('a Hello with a bad token leaves the live instance alone (fault 30)', async () => {
+test('a Hello with a bad token leaves the live instance alone', async () => {
   const edge = await guardedEdge();
   const live = await linkAs(edge, 'a#1', { token: await tokenFor('a') });
   for (const token of ['bad', await tokenFor('b')]) {

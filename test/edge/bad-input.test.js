@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { encodeEnvelope, grpcMethod, link } from '#protocol';
+import { encodeEnvelope, grpcMethod, link } from '#wire';
 import grpc from '@grpc/grpc-js';
 import fc from 'fast-check';
 import { until } from '../support/until.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
-import { decodeEnvelope, encodeEnvelope, grpcMethod, link } from '#protocol';
+import { decodeEnvelope, encodeEnvelope, grpcMethod, link } from '#wire';
 import grpc from '@grpc/grpc-js';
 import { loadSync } from '@grpc/proto-loader';
 import { createEdge } from 'xstate-serverconn/edge';

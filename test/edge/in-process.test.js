@@ -1,5 +1,6 @@
-import { decodeEnvelope, deferred, EnvelopeSchema, link, PullRequestSchema } from '#protocol';
+import { deferred } from '#base';
 import { openDatabase } from '#store';
+import { decodeEnvelope, EnvelopeSchema, link, PullRequestSchema } from '#wire';
 import { create } from '@bufbuild/protobuf';
 import { createInProcessEdge } from '../../packages/edge/src/internal.js';
 import { until } from '../support/until.js';

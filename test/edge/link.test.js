@@ -1,4 +1,4 @@
-import { deferred } from '#protocol';
+import { deferred } from '#base';
 import { until } from '../support/until.js';
 import * as harness from './harness.js';
 
@@ -53,7 +53,7 @@ describe('the handshake', () => {
     await until(() => linkAs(edge, 'a').catch(() => false));
   });
 
-  test('thousands of routes work, and more are refused by name (fault 33)', async () => {
+  test('thousands of routes work, and more are refused by name', async () => {
     const edge = await startEdge();
     const server = await linkAs(edge, 'server', { serves: true });
     const routes = [...range(9999), 's/M'].map((name) => ({ name, direct: true }));
@@ -64,7 +64,7 @@ describe('the handshake', () => {
     expect(idsOf(await server.receive('direct'))).toEqual(['r']);
   });
 
-  test('the old stream’s close leaves the new one’s routes (fault 28)', async () => {
+  test('the old stream’s close leaves the new one’s routes', async () => {
     const edge = await startEdge();
     const old = await linkAs(edge, 'server#1', { serves: true });
     const current = await linkAs(edge, 'server#1', { serves: true });
@@ -109,7 +109,7 @@ describe('mail', () => {
     expect(tooMany).toMatchObject({ code: 'BATCH_TOO_LARGE', permanent: true });
   });
 
-  test('a full mailbox blocks its recipient until resumed, so nothing overtakes (fault 50)', async () => {
+  test('a full mailbox blocks its recipient until resumed, so nothing overtakes', async () => {
     const edge = await startEdge({ limits: { maxBacklogEnvelopes: 2 } });
     const [a, poller] = [await linkAs(edge, 'a'), pollClient(edge)];
     const invalid = event('a', 'b', 'bad', { arkProtocolVersion: 0 });
@@ -131,7 +131,7 @@ describe('mail', () => {
     expect(await pollClient(edge).ids('b', { maxEnvelopes: 200 })).toEqual(range(100));
   });
 
-  test('a slow reader keeps its link, and what it has not read waits in storage (fault 32)', async () => {
+  test('a slow reader keeps its link, and what it has not read waits in storage', async () => {
     const edge = await startEdge();
     const [slow, server] = [await linkAs(edge, 'slow#1'), await linkAs(edge, 'server')];
     const poller = pollClient(edge);

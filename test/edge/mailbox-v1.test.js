@@ -1,4 +1,4 @@
-import { decodeEnvelope, encodeEnvelope, PullRequestSchema, PullResponseSchema } from '#protocol';
+import { decodeEnvelope, encodeEnvelope, PullRequestSchema, PullResponseSchema } from '#wire';
 import { create, fromBinary, toBinary } from '@bufbuild/protobuf';
 import grpc from '@grpc/grpc-js';
 import { loadSync } from '@grpc/proto-loader';
@@ -88,7 +88,7 @@ test('a pull is bounded in bytes, but always has room for one envelope', async (
   expect(await client.ids('y')).toEqual(['a']);
 });
 
-test('a flood is pushed back on its sender alone, until an ack makes room (fault 50)', async () => {
+test('a flood is pushed back on its sender alone, until an ack makes room', async () => {
   const limits = { maxBacklogEnvelopes: 3, maxBacklogBytes: 1000 };
   const client = pollClient(await startEdge({ limits }));
   const flood = await Promise.all(

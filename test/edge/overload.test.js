@@ -1,5 +1,5 @@
 import { createInProcessEdge } from '#edge-internal';
-import { EnvelopeSchema } from '#protocol';
+import { EnvelopeSchema } from '#wire';
 import { create } from '@bufbuild/protobuf';
 import { describeOnPostgres, freshStorage, sql } from '../support/database.js';
 import { afterTest, bodyOf, event, linkAs, silent, startEdge } from './harness.js';

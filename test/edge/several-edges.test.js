@@ -46,7 +46,7 @@ test('presence covers every edge, and ends with a link or its edge', async () =>
   expect(await one.presence()).toEqual([{ mailbox: 'a', instances: 1, enabledInstances: 1 }]);
 });
 
-test('an instance that moves takes its responses from its half-open stream (fault 28)', async () => {
+test('an instance that moves takes its responses from its half-open stream', async () => {
   const [one, two] = await twoEdges();
   const stale = await linkAs(one, 'client#1');
   const current = await linkAs(two, 'client#1');

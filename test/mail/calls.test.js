@@ -134,7 +134,7 @@ describe.each(['link', 'poll'])('over %s', (transport) => {
     expect((await client.awaitResponse(sayHello, correlationId)).greeting).toBe('Bob of client #3');
   });
 
-  test('a call without a handler is UNIMPLEMENTED, and retrying its dead letter runs it once and answers nobody (faults 17, 23)', async () => {
+  test('a call without a handler is UNIMPLEMENTED, and retrying its dead letter runs it once and answers nobody', async () => {
     const { join } = await startNetwork(transport);
     const [server, client] = [await join('server'), await join('client')];
     const [letter, status] = await Promise.all([
@@ -163,7 +163,7 @@ describe.each(['link', 'poll'])('over %s', (transport) => {
     await server.actors.tally.get('a').waitFor(({ context }) => context.count === 4);
   });
 
-  test('a held request is answered after a restart, to a caller that gave up and asked again (fault 18)', async () => {
+  test('a held request is answered after a restart, to a caller that gave up and asked again', async () => {
     const { join } = await startNetwork(transport);
     const options = { ...freshStorage(), ...tallying() };
     const [first, client] = [await join('server', options), await join('client')];
@@ -240,7 +240,7 @@ describe.each(['link', 'poll'])('over %s', (transport) => {
     );
   });
 
-  test('a request that expired in the inbox is not applied (fault 22)', async () => {
+  test('a request that expired in the inbox is not applied', async () => {
     const { join } = await startNetwork(transport);
     const [server, client] = [await join('server', tallying()), await join('client')];
     await server.actors.tally.get('a').pause();
@@ -251,7 +251,7 @@ describe.each(['link', 'poll'])('over %s', (transport) => {
     expect((await client.request(addAndGet, { key: 'a', n: 1 })).count).toBe(1);
   });
 
-  test('fromRpc gets its answer once, though caller and handler both die during the call (fault 46)', async () => {
+  test('fromRpc gets its answer once, though caller and handler both die during the call', async () => {
     const { join } = await startNetwork(transport);
     const [clientOptions, serverStorage] = [
       { ...freshStorage(), actors: { caller: caller() } },

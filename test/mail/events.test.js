@@ -1,3 +1,4 @@
+import { decodeEnvelope } from '#wire';
 import { assign, createActor, setup, waitFor } from 'xstate';
 import {
   defineMethod,
@@ -7,7 +8,6 @@ import {
   route,
   sendToServer,
 } from 'xstate-serverconn';
-import { decodeEnvelope } from '#protocol';
 import { CounterService } from '../gen/counter/v1/counter_pb.js';
 import { HelloStartedEventSchema } from '../gen/hellotest/v1/hello_pb.js';
 import { counted, counter, upTo } from '../support/counter.js';
@@ -27,7 +27,7 @@ const reaches = async (runtime, key, count) =>
   (await runtime.actors.counter.get(key).waitFor(({ context }) => context.count >= count)).context;
 
 describe.each(['link', 'poll'])('over %s, an event', (transport) => {
-  test('goes from a machine to a machine, in order, though nobody was there at first (fault 8)', async () => {
+  test('goes from a machine to a machine, in order, though nobody was there at first', async () => {
     const { join } = await startNetwork(transport);
     const relay = setup({}).createMachine({
       on: { add: { actions: sendToServer(add, ({ event }) => ({ key: 'a', n: event.n })) } },
@@ -38,7 +38,7 @@ describe.each(['link', 'poll'])('over %s, an event', (transport) => {
     expect(await reaches(await join('server', counting), 'a', 150)).toEqual(counted(150));
   });
 
-  test('counts twice if sent twice, and once if its id repeats, for each recipient (faults 2, 3, 44)', async () => {
+  test('counts twice if sent twice, and once if its id repeats, for each recipient', async () => {
     const { join } = await startNetwork(transport);
     const client = await join('client');
     const servers = [
@@ -54,7 +54,7 @@ describe.each(['link', 'poll'])('over %s, an event', (transport) => {
     for (const server of servers) expect(await reaches(server, 'a', 4)).toEqual({ count: 4, hash });
   });
 
-  test('waits in the outbox while the edge is down, from before the first connection (fault 11)', async () => {
+  test('waits in the outbox while the edge is down, from before the first connection', async () => {
     const { edge, add: addRuntime, join } = await startNetwork(transport);
     const server = await join('server', counting);
     await edge.stop();
@@ -86,7 +86,7 @@ describe.each(['link', 'poll'])('over %s, an event', (transport) => {
     await until(async () => (await client.health()).backlog.outbox.count === 0);
   });
 
-  test('flows past a stuck handler, an absent live actor and a paused actor (fault 1)', async () => {
+  test('flows past a stuck handler, an absent live actor and a paused actor', async () => {
     const { join } = await startNetwork(transport);
     const { peek, echo } = CounterService.method;
     const routes = [
@@ -110,7 +110,7 @@ describe.each(['link', 'poll'])('over %s, an event', (transport) => {
     expect((await client.request(echo, { data: Uint8Array.of(1) })).data).toEqual(Uint8Array.of(1));
   });
 
-  test('that cannot be delivered is a dead letter with its bytes, and the next one is handled (fault 4)', async () => {
+  test('that cannot be delivered is a dead letter with its bytes, and the next one is handled', async () => {
     const { join } = await startNetwork(transport);
     const keys = {
       throws: () => JSON.parse('{'),
@@ -164,7 +164,7 @@ describe.each(['link', 'poll'])('over %s, an event', (transport) => {
     expect(() => server.addRoutes(addRoute)).toThrow('two routes');
   });
 
-  test('for a handler is retried in order, then a dead letter that runs once more when retried (faults 16, 17)', async () => {
+  test('for a handler is retried in order, then a dead letter that runs once more when retried', async () => {
     const { join } = await startNetwork(transport);
     const seen = [];
     let broken = true;
@@ -191,7 +191,7 @@ describe.each(['link', 'poll'])('over %s, an event', (transport) => {
     expect(seen).toEqual([0, 1, 1, 1, 2, 1, 3]);
   });
 
-  test('that is too large is refused when stored, or by the edge becomes a dead letter (fault 15)', async () => {
+  test('that is too large is refused when stored, or by the edge becomes a dead letter', async () => {
     const { join } = await startNetwork(transport, { limits: { maxEnvelopeBytes: 2000 } });
     const server = await join('server', counting);
     const client = await join('client');
@@ -236,7 +236,7 @@ describe.each(['link', 'poll'])('over %s, an event', (transport) => {
     expect(await reaches(server, 'a', 1)).toEqual(counted(1));
   });
 
-  test('that a handler was cut off from at stop is handled after the restart (fault 34)', async () => {
+  test('that a handler was cut off from at stop is handled after the restart', async () => {
     const { join } = await startNetwork(transport);
     const storage = freshStorage();
     const [began, handled] = [gate(), gate()];
@@ -311,7 +311,7 @@ test('a live machine without a runtime is told what it lacks', () => {
 });
 
 describeOnPostgres('the checkpoint', () => {
-  test('does not move while its batch cannot be committed (fault 5)', async () => {
+  test('does not move while its batch cannot be committed', async () => {
     const { join } = await startNetwork('link');
     const storage = freshStorage();
     const server = await join('server', { ...storage, ...counting });
@@ -326,7 +326,7 @@ describeOnPostgres('the checkpoint', () => {
     expect(await reaches(server, 'a', 2)).toEqual(counted(2));
   });
 
-  test('that cannot be read fails start (fault 41)', async () => {
+  test('that cannot be read fails start', async () => {
     const { join } = await startNetwork('link');
     const storage = freshStorage();
     await (await join('server', storage)).stop();

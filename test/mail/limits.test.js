@@ -1,12 +1,19 @@
 import { createMachine, fromPromise } from 'xstate';
 import { durable, handle } from 'xstate-serverconn';
-import { inspection } from '#store';
+import { assemble } from '#runtime-internal';
 import { commandOn } from '../cli/command.js';
 import { CounterService } from '../gen/counter/v1/counter_pb.js';
 import { counted, counter, upTo } from '../support/counter.js';
 import { describeOnPostgres, freshStorage, sql } from '../support/database.js';
 import { addRoute, startNetwork } from '../support/network.js';
-import { gate, nextNotice, quickRetry, silent, startRuntime } from '../support/runtimes.js';
+import {
+  gate,
+  nextNotice,
+  quickRetry,
+  silent,
+  startRuntime,
+  stopAfterTest,
+} from '../support/runtimes.js';
 import { until } from '../support/until.js';
 
 const { add, echo, peek } = CounterService.method;
@@ -139,9 +146,10 @@ describeOnPostgres('an inbox too large to count', () => {
 });
 
 test('a writer that cannot commit clears ready, and not live', async () => {
-  const runtime = await startRuntime({ actors });
+  const { runtime, core } = assemble({ ...freshStorage(), logger: silent, actors });
+  await stopAfterTest(runtime).start();
   const stall = 'No commit can land: the disk is full.';
-  Object.defineProperty(inspection.stores.get(runtime).writer, 'stall', { value: stall });
+  Object.defineProperty(core.store.writer, 'stall', { value: stall });
   expect(await runtime.health()).toMatchObject({ live: true, ready: false, problems: [stall] });
 });
 

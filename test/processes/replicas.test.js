@@ -85,7 +85,7 @@ describeOnPostgres('replicas', () => {
     await stopped;
   });
 
-  test('migrate once when ten start at the same moment (fault 38)', async () => {
+  test('migrate once when ten start at the same moment', async () => {
     const storage = freshStorage();
     const runtimes = await Promise.all(
       upTo(10).map(() => startRuntime({ ...storage, actors: { counter } })),
@@ -118,7 +118,7 @@ describeOnPostgres('replicas', () => {
     expect(await greeters()).toEqual(new Set(['b']));
   });
 
-  describe('in a rolling deploy (fault 47)', () => {
+  describe('in a rolling deploy', () => {
     test('leave a newer snapshot, and a new type of actor, to a newer process', async () => {
       const storage = freshStorage();
       const newer = {
@@ -233,7 +233,7 @@ describe('on a virtual clock', () => {
     return { start, statements, rowsOf, pass: (ms) => stage.run(stage.clock.now() + ms) };
   }
 
-  test('a frozen process is replaced within 15 s, and on waking commits nothing of the step that it had taken (fault 37)', async () => {
+  test('a frozen process is replaced within 15 s, and on waking commits nothing of the step that it had taken', async () => {
     const { start, pass, rowsOf } = onStage();
     const connection = {
       edge: {
@@ -276,7 +276,7 @@ describe('on a virtual clock', () => {
     );
   });
 
-  test('idle actors, with timers and watchers, cost a handful of queries a minute (fault 39)', async () => {
+  test('idle actors, with timers and watchers, cost a handful of queries a minute', async () => {
     const { start, pass, statements } = onStage();
     const sleeper = setup({}).createMachine({ after: { 86_400_000: { actions: assign({}) } } });
     const { runtime } = await start({ actors: { sleeper } });

@@ -1,6 +1,7 @@
+import { deferred, sleep } from '#base';
 import { create } from '@bufbuild/protobuf';
-import { deferred, link, sleep } from '#protocol';
 import { connectionLost } from '#store';
+import { link } from '#wire';
 import { below, chance, weighted } from './random.js';
 
 const unavailable = () => Object.assign(new Error('simulated network fault'), { code: 14 });

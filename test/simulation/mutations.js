@@ -10,8 +10,8 @@ import { Strikes } from '../../packages/store/dist/commit/blame.js';
 import { Suspects } from '../../packages/store/dist/suspects/suspects.js';
 import { StoredProbation } from '../../packages/store/dist/suspects/probation.js';
 import { Stalls } from '../../packages/store/dist/work/stalls.js';
-import { TimeSlices } from '../../packages/protocol/dist/time-slices.js';
-import { StoredIntake } from '../../packages/runtime/dist/mail/stored-intake.js';
+import { TimeSlices } from '../../packages/base/dist/time-slices.js';
+import { StoredIntake } from '../../packages/mail/dist/stored-intake.js';
 
 /** Rewrites statements, and insists that there was something to rewrite. */
 function rewriting(pattern, replacement) {

@@ -41,14 +41,14 @@ describeOnPostgres('a commit', () => {
     return { proxy, handle };
   }
 
-  test('whose answer is lost is applied once (fault 35)', async () => {
+  test('whose answer is lost is applied once', async () => {
     const { proxy, handle } = await behindProxy();
     await Promise.all([proxy.loseAnswer('the mark'), add(handle, 1, 'the mark')]);
     await handle.resume();
     expect((await handle.apply({ type: 'add', n: 2 })).context).toEqual(counted(3));
   });
 
-  test('that arrives after its socket has died is applied once (fault 42)', async () => {
+  test('that arrives after its socket has died is applied once', async () => {
     const { proxy, handle } = await behindProxy();
     const [arrive] = await Promise.all([proxy.holdBack('the mark'), add(handle, 1, 'the mark')]);
     await arrive();
@@ -57,7 +57,7 @@ describeOnPostgres('a commit', () => {
   });
 
   test.each(['deadlock_detected', 'serialization_failure'])(
-    'that is retried after %s repeats no effect (fault 36)',
+    'that is retried after %s repeats no effect',
     async (condition) => {
       const storage = freshStorage();
       const notes = [];
@@ -94,7 +94,7 @@ describeOnPostgres('a commit', () => {
     );
   });
 
-  test('from a tree that was deleted and made again elsewhere writes nothing (fault 43)', async () => {
+  test('from a tree that was deleted and made again elsewhere writes nothing', async () => {
     const storage = freshStorage();
     const handle = (await startRuntime({ ...storage, actors: { counter } })).actors.counter.get(
       'a',
@@ -113,7 +113,7 @@ describeOnPostgres('a commit', () => {
     expect((await handle.apply({ type: 'add', n: 1 })).context).toEqual(counted(2));
   });
 
-  test('never skips an inbox row that it has not heard of, whatever its number (fault 10)', async () => {
+  test('never skips an inbox row that it has not heard of, whatever its number', async () => {
     const storage = freshStorage();
     const runtime = await startRuntime({ ...storage, actors: { counter } });
     const handle = runtime.actors.counter.get('a');
@@ -131,7 +131,7 @@ describeOnPostgres('a commit', () => {
 });
 
 describeOnPostgres('health', () => {
-  test('says so when background work keeps failing, and when it has recovered (fault 40)', async () => {
+  test('says so when background work keeps failing, and when it has recovered', async () => {
     const storage = freshStorage();
     const runtime = newRuntime({ ...storage, actors: { counter } });
     expect(await runtime.health()).toMatchObject({ live: true, ready: false });
@@ -191,7 +191,7 @@ describeWhere(postgresBin, "Postgres's server programs")('a server of its own', 
     }
   }
 
-  test('that crashes and restarts is ridden out, and shows as not ready but live (fault 35)', async () => {
+  test('that crashes and restarts is ridden out, and shows as not ready but live', async () => {
     const cluster = await startCluster();
     stopAfterTest({ stop: () => cluster.destroy() });
     const runtime = await startRuntime({ database: cluster.url, actors: { stamped } });

@@ -1,5 +1,6 @@
+import { MailboxStore } from '#edge';
 import pg from 'pg';
-import { MailboxStore, migrate, openDatabase, Sql, Store } from '#store';
+import { migrate, openDatabase, Sql, Store } from '#store';
 import { upTo } from '../support/counter.js';
 import { databaseUrl, describeOnPostgres, freshStorage, sql } from '../support/database.js';
 import { silent, stopAfterTest } from '../support/runtimes.js';

@@ -37,7 +37,7 @@ describeOnPostgres("in the caller's transaction", () => {
     expect((await handle.waitFor(({ context }) => context.count >= 2)).context).toEqual(counted(2));
   });
 
-  test('an open one blocks nothing, even with the same id, and counts from its commit (faults 10, 45)', async () => {
+  test('an open one blocks nothing, even with the same id, and counts from its commit', async () => {
     const { begin, handle } = await setUp();
     const transaction = await begin();
     await handle.send({ type: 'add', n: 0 }, { transaction, id: 'twice' });

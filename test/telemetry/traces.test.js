@@ -1,3 +1,4 @@
+import { maxEnvelopeBytes } from '#wire';
 import { context, propagation, SpanKind, SpanStatusCode } from '@opentelemetry/api';
 import { assign, createActor, fromPromise, setup } from 'xstate';
 import {
@@ -11,7 +12,6 @@ import {
   sendToServer,
   StatusError,
 } from 'xstate-serverconn';
-import { maxEnvelopeBytes } from '#protocol';
 import { CounterService } from '../gen/counter/v1/counter_pb.js';
 import { HelloService } from '../gen/hellotest/v1/hello_pb.js';
 import { counter } from '../support/counter.js';

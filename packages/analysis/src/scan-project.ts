@@ -1,4 +1,4 @@
-import { parseOptions, ServerConnError } from '#protocol';
+import { parseOptions, ServerConnError } from '#base';
 import * as v from 'valibot';
 import type { AnalysisOptions, Scan } from './interactions.js';
 

@@ -1,4 +1,4 @@
-import { ServerConnError } from '#protocol';
+import { ServerConnError } from '#base';
 import type { DatabaseSource } from '#store';
 import { Option, type Command } from 'commander';
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
-import { messageOf, ServerConnError } from '#protocol';
+import { messageOf, ServerConnError } from '#base';
+import { printable } from '#console/text';
 import { Command } from 'commander';
 import { actorsCommand } from './commands/actors.js';
 import { checkCommand } from './commands/check.js';
@@ -13,7 +14,6 @@ import { mailboxesCommand } from './commands/mailboxes.js';
 import { migrateCommand } from './commands/migrate.js';
 import { statusCommand } from './commands/status.js';
 import { tokenCommand } from './commands/token.js';
-import { printable } from './format.js';
 
 const program = new Command('serverconn')
   .description('Runs and operates xstate-serverconn.')

@@ -1,3 +1,5 @@
+import type { Clock, LimitWatch, Logger, Notice, ServerConnError } from '#base';
+import type { Answer, Incoming, link, MethodInfo, Presence } from '#wire';
 import type { Message } from '@bufbuild/protobuf';
 import type {
   ActorRef,
@@ -7,23 +9,11 @@ import type {
   Observer,
   Snapshot,
 } from 'xstate';
-import type {
-  Answer,
-  Claims,
-  Clock,
-  Decision,
-  Incoming,
-  Intake,
-  LimitWatch,
-  link,
-  Logger,
-  MethodInfo,
-  Outbox,
-  Presence,
-  ServerConnError,
-} from '#protocol';
 import type { ConnectionSettings } from './options.js';
-import type { Meta, RequestRef, Route } from './routing/route.js';
+import type { Meta, RequestRef, Route } from './route.js';
+import type { Claims } from './seams/claims.js';
+import type { Decision, Intake } from './seams/intake.js';
+import type { Outbox } from './seams/outbox.js';
 
 export type { Presence };
 
@@ -63,14 +53,6 @@ export type ConnectionSnapshot = Snapshot<unknown> & {
 export type ConnectionActor = ActorRef<ConnectionSnapshot, EventObject>;
 
 /** An error that no caller is there to catch. */
-export interface ConnectionNotice {
-  type: 'error';
-  source: 'connection' | 'ingress' | 'egress' | 'handler';
-  error: unknown;
-  /** For a handler: `<service>/<method>`. */
-  route?: string;
-}
-
 export interface LiveActors {
   /** Waits until the actor exists, sends, and says whether a transition takes the event. */
   deliver(systemId: string, event: { type: string }, signal: AbortSignal): Promise<boolean>;
@@ -106,7 +88,7 @@ export interface ConnectionDependencies {
   clock: Clock;
   logger: Logger;
   inspect?: Observer<InspectionEvent> | ((event: InspectionEvent) => void) | undefined;
-  notify: (notice: ConnectionNotice) => void;
+  notify: (notice: Notice<'error'>) => void;
   live: LiveActors;
   supervise: Supervise;
   limitWatch: LimitWatch;

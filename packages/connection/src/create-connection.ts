@@ -1,5 +1,6 @@
+import { messageOf, ServerConnError, stoppedError } from '#base';
+import { decodeEnvelope } from '#wire';
 import { waitFor } from 'xstate';
-import { decodeEnvelope, messageOf, ServerConnError, stoppedError } from '#protocol';
 import type { Connection, ConnectionActor, ConnectionDependencies } from './contract.js';
 import { createEnvironment } from './environment.js';
 import { assemble } from './lifecycle/assemble.js';
@@ -12,7 +13,7 @@ import { askPresence } from './lifecycle/presence.js';
 export function createConnection(dependencies: ConnectionDependencies): Connection {
   const stopping = new AbortController();
   const env = createEnvironment(dependencies, stopping.signal);
-  const { actor, child, router, routes, dispatcher, server, waiters, caller } = assemble(env);
+  const { actor, child, router, routes, dispatcher, server, calls, caller } = assemble(env);
   const closed = waitFor(actor, (snapshot) => snapshot.matches('closed'));
   let started: Promise<void> | undefined;
   logStates(env, actor as ConnectionActor);
@@ -50,7 +51,7 @@ export function createConnection(dependencies: ConnectionDependencies): Connecti
       await closed;
       stopping.abort(stoppedError());
       child('calls').send({ type: 'stopped' });
-      // Jobs that were cut short give up their claims before the caller closes the database.
+      // Runs that were cut short give up their claims before the caller closes the database.
       await new Promise((resolve) => process.nextTick(resolve));
     },
     addRoutes(added) {
@@ -83,8 +84,8 @@ export function createConnection(dependencies: ConnectionDependencies): Connecti
       routers: Object.fromEntries(
         routes.names.map((name) => [name, router(name).getSnapshot().context.counts]),
       ),
-      pendingCalls: waiters.pending,
-      unclaimedResponses: waiters.unclaimed,
+      pendingCalls: calls.pending,
+      unclaimedResponses: calls.unclaimed,
     }),
   };
 }

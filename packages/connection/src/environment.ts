@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
+import { keepTrying, messageOf, safeLogger } from '#base';
 import { LRUCache } from 'lru-cache';
 import { toObserver, type InspectionEvent } from 'xstate';
-import { backoffMs, messageOf, safeLogger, sleep } from '#protocol';
-import type { ConnectionDependencies, ConnectionNotice } from './contract.js';
-import { EdgeError } from './transport/edge-error.js';
+import type { ConnectionDependencies } from './contract.js';
+import { EdgeError } from './errors/edge-error.js';
 
 /** What every part is given. It reaches machines by closure, so no inspector sees the token. */
 export interface Environment extends ConnectionDependencies {
@@ -44,7 +44,7 @@ export function createEnvironment(
   return { ...given, stopped, peerVersions, logger, inspect, notify: harmless(given.notify) };
 }
 
-type Source = ConnectionNotice['source'];
+type Source = 'connection' | 'ingress' | 'egress' | 'handler';
 
 /** Trouble with the edge is ordinary and mends itself, so it is logged only once it lasts. */
 export function reportFailure(env: Environment, source: Source, error: unknown, attempt: number) {
@@ -54,20 +54,17 @@ export function reportFailure(env: Environment, source: Source, error: unknown, 
 }
 
 /** Repeats a call to storage until it succeeds, the connection stops, or it is no longer wanted. */
-export async function persist<T>(
+export function retryStorage<T>(
   env: Environment,
   source: Source,
   work: () => Promise<T>,
   wanted: () => boolean = () => true,
 ): Promise<T> {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      return await work();
-    } catch (error) {
-      if (env.stopped.aborted || !wanted()) throw error;
-      reportFailure(env, source, error, attempt);
-      await sleep(env.clock, backoffMs(attempt, env.settings), env.stopped);
-      env.stopped.throwIfAborted();
-    }
-  }
+  const failed = (error: unknown, attempt: number) => {
+    if (env.stopped.aborted || !wanted()) throw error;
+    reportFailure(env, source, error, attempt);
+  };
+  // The first try is made even once the connection has stopped, so that a last answer is stored.
+  const { clock, settings: backoff, stopped: signal } = env;
+  return signal.aborted ? work() : keepTrying({ clock, backoff, signal, failed }, work);
 }

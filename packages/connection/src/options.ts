@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import * as v from 'valibot';
 import {
   countOption,
   defaultBackoff,
@@ -12,13 +11,16 @@ import {
   nameProblem,
   pemOption,
   replyAddress,
-  type AckUpToRequest,
-  type AckUpToResponseSchema,
-  type PullRequest,
-  type PullResponseSchema,
-  type SendRequest,
-  type SendResponseSchema,
-} from '#protocol';
+} from '#base';
+import type {
+  AckUpToRequest,
+  AckUpToResponseSchema,
+  PullRequest,
+  PullResponseSchema,
+  SendRequest,
+  SendResponseSchema,
+} from '#wire';
+import * as v from 'valibot';
 import type { DescMessage, MessageInitShape } from '@bufbuild/protobuf';
 
 type Unary<Request, Response extends DescMessage> = (

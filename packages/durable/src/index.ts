@@ -1,5 +1,5 @@
 export { Codec } from './codec/codec.js';
-export { inspectSaved, type InspectedActor, type InspectedTree } from './codec/inspect-saved.js';
+export { inspectSaved, type InspectedActor, type InspectedTree } from './machine/inspect-saved.js';
 export { deliveryOf } from './effects/delivery.js';
 export { Host } from './host/host.js';
 export type { Watcher } from './host/subscriptions.js';

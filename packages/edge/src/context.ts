@@ -1,8 +1,8 @@
-import type { Mailboxes } from '#protocol';
-import type { MailboxStore } from '#store';
-import type { Switchboard } from './link/switchboard.js';
+import type { Switchboard } from './switchboard/switchboard.js';
 import type { Monitor } from './monitor.js';
 import type { EdgeSettings } from './options.js';
+import type { MailboxStore } from './storage/mailbox-store.js';
+import type { Mailboxes } from './storage/mailboxes.js';
 
 /** What the two services share. */
 export interface EdgeContext {

@@ -1,10 +1,5 @@
-import {
-  isPlainObject,
-  parseOptions,
-  refuseOptions,
-  ServerConnError,
-  type Presence,
-} from '#protocol';
+import { isPlainObject, parseOptions, refuseOptions, ServerConnError } from '#base';
+import type { Presence } from '#wire';
 import * as v from 'valibot';
 import type { Serving } from './grpc/serve.js';
 import { parseEdgeOptions, type EdgeOptions } from './options.js';

@@ -1,7 +1,8 @@
-import { decodeEnvelope, EnvelopeSchema, link, StatusError, statusNames } from '#protocol';
-import type { AckUpToRequest, PullRequest, SendRequest } from '#protocol';
+import { StatusError, statusNames } from '#base';
+import { decodeEnvelope, EnvelopeSchema, link } from '#wire';
+import type { AckUpToRequest, PullRequest, SendRequest } from '#wire';
 import { create, toBinary } from '@bufbuild/protobuf';
-import type { DuplexListener } from './link/duplex.js';
+import type { DuplexListener } from './duplex.js';
 import { parseEdgeOptions, type EdgeOptions } from './options.js';
 import { startServices, type Services } from './services.js';
 

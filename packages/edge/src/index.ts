@@ -1,4 +1,5 @@
-export { ServerConnError, StatusError, type Presence } from '#protocol';
+export { ServerConnError, StatusError } from '#base';
+export type { Presence } from '#wire';
 export type { Auth, Credentials, Grant, SendTo } from './auth/auth.js';
 export { jwtAuth, signToken, type JwtAuthOptions, type TokenOptions } from './auth/jwt-auth.js';
 export { mtlsAuth } from './auth/mtls-auth.js';

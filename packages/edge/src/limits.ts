@@ -1,4 +1,5 @@
-import { countOption, durationOption, maxEnvelopeBytes } from '#protocol';
+import { countOption, durationOption } from '#base';
+import { maxEnvelopeBytes } from '#wire';
 import * as v from 'valibot';
 
 /** What an edge takes. A refusal names the limit that caused it. */

@@ -1,7 +1,8 @@
-import { mailboxOf, protocolVersion, quote, StatusError } from '#protocol';
-import type { AckUpToRequest, PullRequest, Refusal, StatusSchema } from '#protocol';
+import { mailboxOf, quote, StatusError } from '#base';
+import { protocolVersion } from '#wire';
+import type { AckUpToRequest, PullRequest, Refusal, StatusSchema } from '#wire';
 import type { MessageInitShape } from '@bufbuild/protobuf';
-import { authenticate, type Call, type Caller } from './auth/authenticate.js';
+import { authenticate, type Call, type Caller } from './authenticate.js';
 import type { EdgeContext } from './context.js';
 import { addressProblem, admit, inspect } from './mail/admit.js';
 import { nextPage, storeAll, toCursor } from './mail/storage.js';

@@ -1,5 +1,7 @@
-import { ServerConnError, telemetry, type Addressed, type Refusal } from '#protocol';
+import { ServerConnError, telemetry } from '#base';
+import { traceRelay, type Refusal } from '#wire';
 import type { EdgeSettings } from './options.js';
+import type { Addressed } from './storage/mailboxes.js';
 
 /** Counts, logs and traces what passes through the edge. */
 export class Monitor {
@@ -13,14 +15,13 @@ export class Monitor {
 
   passed({ bytes }: Addressed): void {
     this.totals.direct++;
-    telemetry()?.relay(bytes, 'direct')?.end();
+    traceRelay(bytes, 'direct')?.end();
   }
 
   /** Call the result with each envelope's refusal, if it has one. */
   storing(envelopes: readonly Addressed[]): (refusals: (Refusal | undefined)[]) => void {
     const began = performance.now();
-    const sdk = telemetry();
-    const relays = sdk && envelopes.map(({ bytes }) => sdk.relay(bytes, 'stored'));
+    const relays = telemetry() && envelopes.map(({ bytes }) => traceRelay(bytes, 'stored'));
     return (refusals) => {
       const before = this.totals.stored;
       refusals.forEach((refusal, index) => {

@@ -8,10 +8,14 @@ import {
   mailboxOption,
   messageOf,
   methodsOption,
+  parseOptions,
   pemOption,
-} from '#protocol';
-import { parseOptions, quote, ServerConnError, systemClock, wholeClock } from '#protocol';
-import type { Clock, Logger } from '#protocol';
+  quote,
+  ServerConnError,
+  systemClock,
+  wholeClock,
+} from '#base';
+import type { Clock, Logger } from '#base';
 import { databaseOption, schemaOption, type DatabaseSource } from '#store';
 import * as v from 'valibot';
 import type { Auth } from './auth/auth.js';

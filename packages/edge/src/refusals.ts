@@ -1,4 +1,5 @@
-import { protocolVersion, ServerConnError, type Refusal } from '#protocol';
+import { ServerConnError } from '#base';
+import { protocolVersion, type Refusal } from '#wire';
 import type { EdgeSettings } from './options.js';
 
 export const permanent = (code: string, message: string): Refusal => ({

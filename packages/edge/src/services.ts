@@ -1,13 +1,16 @@
 import { setMaxListeners } from 'node:events';
-import { checkName, mailboxProblem, systemClock, waitAtMost, type Presence } from '#protocol';
-import { MailboxStore, migrate, openDatabase, Sql, totalBacklog } from '#store';
+import { checkName, mailboxProblem, systemClock, waitAtMost } from '#base';
+import { migrate, openDatabase, Sql } from '#store';
+import type { Presence } from '#wire';
 import type { EdgeContext } from './context.js';
 import { LinkService } from './link/link-service.js';
-import { Switchboard } from './link/switchboard.js';
+import { Switchboard } from './switchboard/switchboard.js';
 import { MailboxService } from './mailbox-service.js';
 import { Monitor } from './monitor.js';
 import type { EdgeSettings } from './options.js';
 import { temporary } from './refusals.js';
+import { totalBacklog } from './storage/backlogs.js';
+import { MailboxStore } from './storage/mailbox-store.js';
 
 /** An edge without its sockets. */
 export interface Services {

@@ -1,4 +1,4 @@
-import type { Refusal } from '#protocol';
+import type { Refusal } from '#wire';
 import { describeLimit, type EdgeLimits } from './limits.js';
 import { temporary } from './refusals.js';
 

@@ -1,4 +1,4 @@
-import { quote, ServerConnError, type Logger } from '#protocol';
+import { quote, ServerConnError, type Logger } from '#base';
 import * as v from 'valibot';
 
 export const confinementOption = v.strictObject({

@@ -1,20 +1,29 @@
+import {
+  withWaitOptions,
+  detached,
+  LimitWatch,
+  NoticeBoard,
+  quote,
+  ServerConnError,
+  stoppedError,
+  waitAtMost,
+} from '#base';
 import { refuseDuplicateRoutes } from '#connection';
 import type { Connection, ConnectionDependencies, Route } from '#connection';
 import { Codec, Host } from '#durable';
-import { detached, LimitWatch, quote, ServerConnError, stoppedError, waitAtMost } from '#protocol';
-import type { Database } from '#protocol';
-import { actorStorage, deployStorage, openDatabase, Store } from '#store';
+import {
+  EnvelopeMaker,
+  eventQueueOf,
+  InboxGauge,
+  LiveSystems,
+  StoredMail,
+  noConnection,
+} from '#mail';
+import { actorStorage, deployStorage, openDatabase, Store, type Database } from '#store';
 import { enforceConfinement } from './confinement.js';
 import type { WaitOptions } from './actors/types.js';
-import { LiveSystems } from './machines/live-systems.js';
-import { Composer, noConnection } from './mail/composer.js';
-import { InboxGauge } from './mail/inbox-gauge.js';
-import { Mailroom } from './mail/mailroom.js';
-import { eventQueueOf } from './mail/queue-entries.js';
-import { NoticeBoard } from './operations/notices.js';
-import { Reporter } from './operations/reporter.js';
+import { Reporter } from './reporter.js';
 import type { RuntimeSettings } from './options.js';
-import { bounded } from './waiting.js';
 
 /** The parts of a runtime, and the order in which they start and stop. */
 export class Core {
@@ -26,10 +35,10 @@ export class Core {
   readonly notices: NoticeBoard;
   readonly store: Store;
   readonly codec: Codec;
-  readonly composer: Composer;
+  readonly envelopeMaker: EnvelopeMaker;
   readonly inbox: InboxGauge;
   readonly host: Host;
-  readonly mailroom: Mailroom | undefined;
+  readonly storedMail: StoredMail | undefined;
   readonly #limitWatch: LimitWatch;
   readonly #database: Database;
   readonly #reporter: Reporter;
@@ -47,7 +56,7 @@ export class Core {
     this.#database = openDatabase(settings.database, { logger });
     const store = (this.store = new Store(this.#database, settings.schema, clock, logger));
     const codec = (this.codec = new Codec(settings.codecs));
-    const composer = (this.composer = new Composer(connection, routes));
+    const envelopeMaker = (this.envelopeMaker = new EnvelopeMaker(connection, routes));
     const limitWatch = (this.#limitWatch = new LimitWatch(clock, logger));
     // An operator's routes always have room, so with them ingress would never pause.
     const mailQueues = () =>
@@ -70,19 +79,19 @@ export class Core {
       ...storage,
       cluster: store,
       codec,
-      wire: composer,
+      wire: envelopeMaker,
       limits,
       limitWatch,
       notify,
     };
     const host = (this.host = new Host(environment, settings.actors, settings.host));
-    this.mailroom =
+    this.storedMail =
       connection &&
-      new Mailroom({
+      new StoredMail({
         settings: { ...settings, connection },
         store,
         host,
-        composer,
+        envelopeMaker,
         inbox,
         limitWatch,
         live,
@@ -94,7 +103,7 @@ export class Core {
       settings,
       store,
       routes,
-      connection: this.mailroom?.connection,
+      connection: this.storedMail?.connection,
       notices: this.notices.counts,
       limitsReached: () => this.limitsReached,
     });
@@ -106,9 +115,9 @@ export class Core {
     return [...this.#limitWatch.reached, ...this.host.problems];
   }
 
-  get mail(): Mailroom {
-    if (!this.mailroom) throw noConnection();
-    return this.mailroom;
+  get mail(): StoredMail {
+    if (!this.storedMail) throw noConnection();
+    return this.storedMail;
   }
 
   /** For a call, which may be made from the moment that `start` is. */
@@ -119,7 +128,9 @@ export class Core {
     const { connection } = this.mail;
     if (this.#connecting) return use(connection);
     this.store.assertUsable();
-    return bounded(this.store.clock, wait, () => this.store.opened.then(() => use(connection)));
+    return withWaitOptions(this.store.clock, wait, () =>
+      this.store.opened.then(() => use(connection)),
+    );
   }
 
   addRoutes(routes: readonly Route[]): void {
@@ -136,7 +147,7 @@ export class Core {
       }
     }
     for (const route of routes) this.routes.set(route.method.name, route);
-    this.mailroom?.addRoutes(routes);
+    this.storedMail?.addRoutes(routes);
     this.#reporter.routesChanged();
   }
 
@@ -154,14 +165,14 @@ export class Core {
   }
 
   async #start(): Promise<void> {
-    const { store, mailroom } = this;
+    const { store, storedMail } = this;
     this.phase = 'started';
-    if (!mailroom && this.routes.size > 0)
+    if (!storedMail && this.routes.size > 0)
       store.logger.warn({}, 'No mail will reach the routes. Give createRuntime a "connection".');
     // Registered before any caller's wait, so that the connection has started when those go on.
     const connected = store.opened.then(() => {
       this.#connecting = true;
-      return mailroom?.start();
+      return storedMail?.start();
     });
     try {
       await Promise.all([
@@ -171,7 +182,7 @@ export class Core {
           await this.host.recordMachines();
           await Promise.all([
             this.inbox.measure(),
-            mailroom?.prepare(),
+            storedMail?.prepare(),
             this.#reporter.recordRoutes(),
           ]);
         }, this.#checkConfinement()),
@@ -187,7 +198,7 @@ export class Core {
 
   /** Each stage has a deadline of its own, so that one that is stuck leaves time for the last ack. */
   async #stop(timeoutMs: number): Promise<void> {
-    const { store, host, mailroom } = this;
+    const { store, host, storedMail } = this;
     const { clock } = store;
     const began = clock.now();
     const left = (share: number) => Math.max(0, began + timeoutMs * share - clock.now());
@@ -197,12 +208,12 @@ export class Core {
     const started = this.phase === 'started';
     this.phase = 'stopped';
     const draining = started
-      ? store.opened.then(() => Promise.all([host.drain(), mailroom?.drain()]))
+      ? store.opened.then(() => Promise.all([host.drain(), storedMail?.drain()]))
       : undefined;
-    store.leases.standDown();
+    store.leases.withdrawOffers();
     await until(0.8, draining);
-    mailroom?.cutOff();
-    await until(1, mailroom?.connection.stop({ timeoutMs: left(0.9) }));
+    storedMail?.cutOff();
+    await until(1, storedMail?.connection.stop({ timeoutMs: left(0.9) }));
     store.refuseCallers();
     await until(1, started ? host.finish().then(() => store.leave()) : undefined);
     host.close(stoppedError('unknown'));

@@ -1,22 +1,23 @@
-import type { ConnectionDependencies, RequestOptions } from '#connection';
 import {
+  withWaitOptions,
   checkOptionNames,
-  describeMethod,
   parseOptions,
   refuseOptions,
   ServerConnError,
-  type RpcMethod,
-} from '#protocol';
+  spanOption,
+  waitOptions,
+} from '#base';
+import type { ConnectionDependencies, RequestOptions } from '#connection';
 import { inspection } from '#store';
+import { describeMethod, type RpcMethod } from '#wire';
 import type { DescService } from '@bufbuild/protobuf';
 import * as v from 'valibot';
 import { actorsOf } from './actors/actors.js';
-import { spanOption, type ActorDefinition } from './actors/durable.js';
+import type { ActorDefinition } from './actors/durable.js';
 import { Core } from './core.js';
 import { invocableOf } from './invocable.js';
 import { checkRecipients } from './machines/check-recipients.js';
 import { invocables } from './machines/from-runtime.js';
-import { send } from './mail/send.js';
 import { adminRoutes } from './operations/admin.js';
 import { checkDeploy } from './operations/check-deploy.js';
 import { deadLettersOf } from './operations/dead-letters.js';
@@ -24,7 +25,7 @@ import { healthOf } from './operations/health.js';
 import { runtimeOptions, type RuntimeOptions } from './options.js';
 import { routeOption } from './routes.js';
 import type { Runtime } from './runtime.js';
-import { bounded, waitOptions } from './waiting.js';
+import { send } from './send.js';
 
 /** Makes a runtime. It checks the options at once, and does no I/O until `start`. */
 export function createRuntime<A extends Record<string, ActorDefinition> = Record<never, never>>(
@@ -68,7 +69,7 @@ export function assemble(
   const runtime: Runtime = {
     async start(wait) {
       checkOptionNames('start', wait, waitOptions);
-      return bounded(store.clock, wait, () => core.start());
+      return withWaitOptions(store.clock, wait, () => core.start());
     },
     stop: async (stop = {}) => core.stop(parseOptions('stop', stopOptions, stop).timeoutMs),
     [Symbol.asyncDispose]: () => core.stop(),
@@ -132,7 +133,12 @@ export function assemble(
     const describe = () => ({ actors: [...host.types.keys()], routes: [...core.routes.keys()] });
     core.addRoutes(adminRoutes(settings.admins, { ...runtime, describe }));
   }
-  inspection.stores.set(runtime, store);
+  const lent: inspection.Inspectable = {
+    sql: store.sql,
+    memberId: store.membership.id,
+    assertUsable: () => store.assertUsable(),
+  };
+  Object.defineProperty(runtime, inspection.inspectable, { value: lent });
   invocables.set(runtime, invocableOf(core));
   return { runtime, core };
 }

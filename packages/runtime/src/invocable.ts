@@ -1,13 +1,13 @@
+import { telemetry } from '#base';
 import { replyEntry, typeNamed, withTrace } from '#durable';
-import { telemetry } from '#protocol';
+import { requestIdFor } from '#mail';
 import type { Core } from './core.js';
 import type { Invocable } from './machines/from-runtime.js';
-import { requestIdFor } from './mail/composer.js';
-import { send } from './mail/send.js';
+import { send } from './send.js';
 
 /** The runtime as live machines use it. */
 export function invocableOf(core: Core): Invocable {
-  const { host, composer, notices, mailroom } = core;
+  const { host, envelopeMaker, notices, storedMail } = core;
   const start = () => void core.start().catch(() => {});
   const background = (work: () => Promise<void>) => {
     start();
@@ -17,8 +17,8 @@ export function invocableOf(core: Core): Invocable {
   return {
     attach: (system) => core.live.attach(system),
     watch(listener) {
-      if (mailroom)
-        return mailroom.connection.actor.subscribe(({ value, context }) =>
+      if (storedMail)
+        return storedMail.connection.actor.subscribe(({ value, context }) =>
           listener(value, context.error ?? core.startError),
         );
       core.start().then(
@@ -41,7 +41,7 @@ export function invocableOf(core: Core): Invocable {
         });
       },
       reply(request, message) {
-        const answer = composer.answer(request, message);
+        const answer = envelopeMaker.answer(request, message);
         const { owner } = request;
         if (!owner) return core.mail.connection.reply(request, answer);
         background(() => host.submit(replyEntry(owner, requestIdFor(request), answer)));

@@ -1,4 +1,4 @@
-import type { Method, RpcMethod, DefinedMethod } from '#protocol';
+import type { DefinedMethod, Method, RpcMethod } from '#wire';
 import type {
   DescMessage,
   DescService,

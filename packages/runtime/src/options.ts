@@ -1,28 +1,23 @@
-import { connectionOptions, type ConnectionOptions } from '#connection';
-import type { MachineSettings } from '#durable';
 import {
   countOption,
   functionOption,
   loggerOption,
   mailboxOption,
   methodsOption,
+  spanOption,
   systemClock,
   wholeClock,
-  type Clock,
-  type Logger,
-} from '#protocol';
+} from '#base';
+import type { Clock, Logger } from '#base';
+import { connectionOptions, type ConnectionOptions } from '#connection';
+import type { MachineSettings } from '#durable';
+import { handlerRetryOption } from '#mail';
 import { databaseOption, schemaOption, type DatabaseSource } from '#store';
 import * as v from 'valibot';
 import type { AnyStateMachine, InputFrom, InspectionEvent, Observer } from 'xstate';
-import {
-  actorOption,
-  spanOption,
-  type ActorDefinition,
-  type Durable,
-  type MachineOf,
-} from './actors/durable.js';
+import { actorOption } from './actors/durable.js';
+import type { ActorDefinition, Durable, MachineOf } from './actors/durable.js';
 import { confinementOption } from './confinement.js';
-import { handlerRetryOption } from './mail/handler-retry.js';
 import { routeOption, type RouteFor } from './routes.js';
 
 /** Makes one of your own classes storable in context and events. */

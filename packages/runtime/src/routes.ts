@@ -1,13 +1,6 @@
+import { functionOption, nameOption, parseOptions, refuseOptions } from '#base';
 import type { Route as Routing } from '#connection';
-import {
-  describeMethod,
-  functionOption,
-  nameOption,
-  parseOptions,
-  refuseOptions,
-  type Method,
-  type RpcMethod,
-} from '#protocol';
+import { describeMethod, type Method, type RpcMethod } from '#wire';
 import * as v from 'valibot';
 import type { EventFromLogic, EventObject } from 'xstate';
 import type { MachineOf } from './actors/durable.js';

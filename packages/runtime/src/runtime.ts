@@ -1,12 +1,12 @@
+import type { Notice, Notices } from '#base';
 import type {
   AwaitOptions,
   ConnectionActor,
   NotifyOptions,
-  Presence,
   RequestOptions,
   SentRequest,
 } from '#connection';
-import type { Method, RpcMethod } from '#protocol';
+import type { Method, Presence, RpcMethod } from '#wire';
 import type { DescMessage, DescService, MessageInitShape, MessageShape } from '@bufbuild/protobuf';
 import type { AnyActorRef, Subscription } from 'xstate';
 import type { MachineOf } from './actors/durable.js';
@@ -15,7 +15,6 @@ import type { InputInit, Output, UnaryNames } from './messages.js';
 import type { DeployCheck } from './operations/check-deploy.js';
 import type { DeadLetters } from './operations/dead-letters.js';
 import type { Health } from './operations/health.js';
-import type { Notice, Notices } from './operations/notices.js';
 import type { RouteFor } from './routes.js';
 
 // An interface, so that the method stays in the type, where the confinement check reads it.

@@ -1,7 +1,8 @@
-import type { Checkpoint } from '#protocol';
 import { sql } from 'kysely';
-import { part } from './commit/part.js';
+import { part } from './database/part.js';
 import type { Sql } from './database/sql.js';
+
+type Checkpoint = Record<'pull' | 'committed' | 'ackTarget' | 'confirmed', bigint>;
 
 /** The cursors are unsigned 64-bit numbers, so they travel as text. */
 export interface CheckpointRow extends Record<keyof Checkpoint, string> {

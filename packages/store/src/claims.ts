@@ -1,5 +1,5 @@
 import { sql, type RawBuilder } from 'kysely';
-import { part, probing } from './commit/part.js';
+import { part, byKeyLookup } from './database/part.js';
 import { pgArray } from './database/pg-array.js';
 import type { HotQuery, Qualify, Sql } from './database/sql.js';
 
@@ -12,7 +12,7 @@ export const claimed = part<{ id: string; holder: string; expiresAt: number }>({
 });
 
 const unanswered = (at: Qualify, rows: RawBuilder<unknown>) =>
-  sql`${probing(at('claims'), rows, sql`t.id = u.id`)} and t.holder = u.holder and t.answer is null`;
+  sql`${byKeyLookup(at('claims'), rows, sql`t.id = u.id`)} and t.holder = u.holder and t.answer is null`;
 
 export const answeredClaims = part<{ id: string; holder: string; answer: Uint8Array }>({
   columns: { id: 'text', holder: 'text', answer: 'bytea' },

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { updatesQueue } from '#durable-storage';
+import { updatesQueue } from '#durable/storage';
 import { sql } from 'kysely';
 
 /** Something may have changed under this topic: for one key, or for any. */

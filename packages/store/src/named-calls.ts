@@ -1,6 +1,6 @@
-import type { NamedCall } from '#durable-storage';
+import type { NamedCall } from '#durable/storage';
 import { sql } from 'kysely';
-import { part } from './commit/part.js';
+import { part } from './database/part.js';
 import type { Sql } from './database/sql.js';
 
 export const namedCalls = part<NamedCall>({

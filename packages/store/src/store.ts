@@ -1,16 +1,17 @@
-import type { ActorAddress, Cluster, Job } from '#durable-storage';
-import { deferred, ServerConnError, stoppedError, TimeSlices } from '#protocol';
-import type { Clock, Database, Logger } from '#protocol';
+import { deferred, ServerConnError, stoppedError, TimeSlices } from '#base';
+import type { Clock, Logger } from '#base';
+import type { ActorAddress, Cluster, Job } from '#durable/storage';
 import { loadActors } from './actors/load.js';
 import { deleteExpired } from './cleanup.js';
 import { Writer } from './commit/writer.js';
+import type { Database } from './database/database.js';
 import { Sql } from './database/sql.js';
 import { Hints, topics, type Hint } from './hints.js';
 import { readInboxes } from './inbox/read.js';
 import { Leases } from './members/leases.js';
 import { Membership } from './members/membership.js';
 import { Roster } from './members/roster.js';
-import { migrate } from './schema/migrate.js';
+import { migrate } from './migrate.js';
 import { Suspects } from './suspects/suspects.js';
 import { batched } from './work/batcher.js';
 import { topicsWithWork } from './sweep.js';
@@ -24,7 +25,7 @@ const cleanupMs = 10 * 60_000;
 /** Sooner than the period, or a process that is often restarted would never clean up. */
 const firstRunMs = 30_000;
 /** How long a caller's read waits for a database that is down. */
-const readPatienceMs = 10_000;
+const readTimeoutMs = 10_000;
 
 /** One process's share of the database: its writer, its leases, and what wakes it. */
 export class Store implements Cluster {
@@ -51,7 +52,7 @@ export class Store implements Cluster {
     this.query((sql) => loadActors(sql, addresses, this.migratesTo)),
   );
   readonly readInbox = batched((places: { queue: string; key: string }[]) =>
-    this.jobs.patiently(() => readInboxes(this.sql, places)),
+    this.jobs.throughOutages(() => readInboxes(this.sql, places)),
   );
 
   constructor(
@@ -100,7 +101,7 @@ export class Store implements Cluster {
   async query<T>(work: (sql: Sql) => Promise<T>): Promise<T> {
     this.assertUsable();
     await this.opened;
-    return this.jobs.patiently(() => work(this.sql), readPatienceMs);
+    return this.jobs.throughOutages(() => work(this.sql), readTimeoutMs);
   }
 
   /** `prepare` runs between the migration and the first leases. No I/O precedes `precondition`. */
@@ -110,12 +111,12 @@ export class Store implements Cluster {
       if (precondition) await precondition.then(() => this.assertUsable());
       // A database that was never reached is more likely misnamed than down, so that is not waited for.
       await this.sql.database.query({ text: 'select' });
-      await this.jobs.patiently(async () => {
+      await this.jobs.throughOutages(async () => {
         await migrate(this.sql);
         await prepare();
         await this.membership.connect();
-      }, readPatienceMs);
-      await this.jobs.patiently(() => this.#keepLeases(), readPatienceMs);
+      }, readTimeoutMs);
+      await this.jobs.throughOutages(() => this.#keepLeases(), readTimeoutMs);
       this.assertUsable();
     } catch (error) {
       await this.close(error);

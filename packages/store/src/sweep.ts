@@ -1,4 +1,4 @@
-import type { Alarm } from '#durable-storage';
+import type { Alarm } from '#durable/storage';
 import { sql } from 'kysely';
 import { alarms } from './actors/scan.js';
 import { hop } from './database/hop.js';
@@ -26,5 +26,5 @@ const waiting: HotQuery<{ topic: string }> = (at) => sql`
 
 /** The topics under which something waits. It finds what a lost hint missed. */
 export async function topicsWithWork(queries: Sql, now: number): Promise<string[]> {
-  return (await queries.run(waiting, [Math.floor(now)])).map(({ topic }) => topic);
+  return (await queries.run(waiting, [now])).map(({ topic }) => topic);
 }

@@ -1,6 +1,6 @@
+import { deferred, type Deferred } from '#base';
 import type { OpenLink } from '#connection';
-import { deferred, type Database, type Deferred, type Session } from '#protocol';
-import { connectionLost } from '#store';
+import { connectionLost, type Database, type Session } from '#store';
 
 /** With gRPC's code for UNAVAILABLE, as a real stream would end. */
 const unavailable = () => Object.assign(new Error('The network is partitioned.'), { code: 14 });

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { ServerConnError, type Database, type Queryable, type Session } from '#protocol';
-import { earliestDueAt, migrate, Sql } from '#store';
+import { ServerConnError } from '#base';
+import { earliestDueAt, migrate, Sql, type Database, type Queryable, type Session } from '#store';
 import { VirtualClock } from './virtual-clock.js';
 
 /** More turns of the event loop than any part takes between two queries. */

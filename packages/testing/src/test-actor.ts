@@ -1,12 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import {
-  checkOptionNames,
-  packBody,
-  ServerConnError,
-  unpackBody,
-  type MethodInfo,
-} from '#protocol';
+import { checkOptionNames, ServerConnError } from '#base';
 import { livePorts, type LivePort } from '#runtime-internal';
+import { packBody, unpackBody, type MethodInfo } from '#wire';
 import type { DescMessage } from '@bufbuild/protobuf';
 import {
   createActor,

@@ -1,5 +1,5 @@
+import { checkOptionNames, defaultLogger, longestTimeoutMs, ServerConnError } from '#base';
 import { createInProcessEdge } from '#edge-internal';
-import { checkOptionNames, defaultLogger, longestTimeoutMs, ServerConnError } from '#protocol';
 import type { ConnectionOptions, Logger, Runtime, RuntimeOptions } from '#runtime';
 import { assemble, type ActorDefinition } from '#runtime-internal';
 import { openMemoryDatabase } from '#store';

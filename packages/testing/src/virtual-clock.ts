@@ -1,4 +1,4 @@
-import { ServerConnError, type Clock } from '#protocol';
+import { ServerConnError, type Clock } from '#base';
 
 interface Timer {
   dueAt: number;

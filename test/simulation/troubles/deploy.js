@@ -1,4 +1,4 @@
-import { sleep } from '#protocol';
+import { sleep } from '#base';
 import { below, chance, oneOf, shuffled } from '../random.js';
 import { changes, orderOf, versionOf } from '../releases.js';
 import { readDueTimes, readStranded, readUnsettledOrders } from '../stored.js';

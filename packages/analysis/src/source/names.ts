@@ -1,4 +1,4 @@
-import { routeName } from '#protocol';
+import { routeName } from '#wire';
 import { ts } from 'ts-morph';
 import { alternativesOf } from './library.js';
 import type { Use } from './uses.js';

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { messageOf, quote, ServerConnError } from '#protocol';
+import { messageOf, quote, ServerConnError } from '#base';
 import { Project, ts } from 'ts-morph';
 import { isOurs, packageName } from './library.js';
 

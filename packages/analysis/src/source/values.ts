@@ -1,5 +1,5 @@
+import { groupBy } from '#base';
 import { ts } from 'ts-morph';
-import { groupBy } from '#protocol';
 import { signaturesOf } from './library.js';
 import type { Source } from './project.js';
 

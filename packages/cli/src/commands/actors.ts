@@ -1,7 +1,7 @@
-import { ServerConnError } from '#protocol';
+import { ServerConnError } from '#base';
+import type { ActorQuery } from '#console/operations';
+import { counted, listedStatuses, relative, shorten, stateName } from '#console/text';
 import { Command, Option } from 'commander';
-import { counted, listedStatuses, relative, shorten, stateName } from '../format.js';
-import type { ActorQuery } from '../operations/index.js';
 import {
   actorTypeHeader,
   actorTypeRow,

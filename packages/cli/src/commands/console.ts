@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { hostOf, isLoopback, quote, ServerConnError } from '#protocol';
+import { hostOf, isLoopback, quote, ServerConnError } from '#base';
 import { Command } from 'commander';
 import { withDatabaseFlags, type DatabaseFlags } from '../database-flags.js';
 import { readSecret } from '../secret-flags.js';
@@ -28,7 +28,7 @@ async function run(flags: Flags) {
     );
   }
 
-  const { createConsole } = await import('../console/create-console.js');
+  const { createConsole } = await import('#console');
   await withDatabase(flags, async ({ requireSchema }, context) => {
     const auth = password === undefined ? undefined : { password };
     const { database, schema } = context.sql;

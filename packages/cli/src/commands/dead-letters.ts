@@ -1,7 +1,7 @@
-import { ServerConnError } from '#protocol';
+import { ServerConnError } from '#base';
+import type { LetterQuery } from '#console/operations';
+import { counted, mostCounted, relative, shorten } from '#console/text';
 import { Command } from 'commander';
-import { counted, mostCounted, relative, shorten } from '../format.js';
-import type { LetterQuery } from '../operations/index.js';
 import { confirm, withProgress } from '../terminal/dialogue.js';
 import {
   limitFlag,

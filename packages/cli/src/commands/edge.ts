@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
+import { ServerConnError } from '#base';
 import type { EdgeOptions, EdgeTls, JwtAuthOptions } from '#edge';
-import { ServerConnError } from '#protocol';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { databaseOf, withDatabaseFlags, type DatabaseFlags } from '../database-flags.js';
 import { jwtSecretFlag, jwtSecretOf } from '../secret-flags.js';

@@ -1,6 +1,6 @@
 import { interactionGraph } from '#analysis';
+import { printableJson } from '#console/text';
 import { Command } from 'commander';
-import { printableJson } from '../format.js';
 
 async function printGraph(project: string, { json }: { json?: true }) {
   const graph = await interactionGraph({ project });

@@ -1,4 +1,4 @@
-import { ServerConnError } from '#protocol';
+import { ServerConnError } from '#base';
 import { Command } from 'commander';
 import { failingHeader, failingRow } from '../terminal/failing-view.js';
 import {

@@ -1,4 +1,4 @@
-import { parseOptions } from '#protocol';
+import { parseOptions } from '#base';
 import * as v from 'valibot';
 import { withProgress } from '../terminal/dialogue.js';
 import { json, line } from '../terminal/output.js';

@@ -1,5 +1,5 @@
-import { relative, shorten, span, tally } from '../format.js';
-import type { Overview } from '../operations/index.js';
+import type { Overview } from '#console/operations';
+import { relative, shorten, span, tally } from '#console/text';
 import { actorTypeHeader, actorTypeRow } from '../terminal/actor-view.js';
 import { failingHeader, failingRow } from '../terminal/failing-view.js';
 import { operate, operatorCommand, type Flags } from '../terminal/operate.js';

@@ -1,4 +1,4 @@
-import { ServerConnError } from '#protocol';
+import { ServerConnError } from '#base';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { jwtSecretFlag, jwtSecretOf } from '../secret-flags.js';
 

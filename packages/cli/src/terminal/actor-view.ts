@@ -1,7 +1,6 @@
+import type { ActorView, Overview } from '#console/operations';
+import { childName, listedStatuses, relative, stateName, tally } from '#console/text';
 import type { DatabaseFlags } from '../database-flags.js';
-import { listedStatuses, relative, stateName, tally } from '../format.js';
-import type { ActorView, Overview } from '../operations/index.js';
-import { childName } from '../statechart.js';
 import { brief, heading, json, line, shellWord, table, tones, type Cell } from './output.js';
 
 const statusStyles = { suspended: 'red', paused: 'yellow', active: 'green' } as const;

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline/promises';
-import { ServerConnError } from '#protocol';
-import { printable } from '../format.js';
+import { ServerConnError } from '#base';
+import { printable } from '#console/text';
 
 /** Returns if the operator agrees. Without a terminal, only `--yes` can say so. */
 export async function confirm(question: string, yes: boolean | undefined): Promise<void> {

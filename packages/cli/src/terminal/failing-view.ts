@@ -1,5 +1,5 @@
-import { nextTry, relative, shorten } from '../format.js';
-import type { FailingEvent } from '../operations/index.js';
+import type { FailingEvent } from '#console/operations';
+import { nextTry, relative, shorten } from '#console/text';
 import type { Cell } from './output.js';
 
 export const failingHeader = ['id', 'route', 'sender', 'since', 'failures', 'next try', 'error'];

@@ -1,8 +1,8 @@
-import { defaultLogger, parseOptions, quote, ServerConnError } from '#protocol';
+import { defaultLogger, parseOptions, quote, ServerConnError } from '#base';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import * as v from 'valibot';
 import { databaseOf, withDatabaseFlags, type DatabaseFlags } from '../database-flags.js';
-import type * as Operations from '../operations/index.js';
+import type * as Operations from '#console/operations';
 import { withProgress } from './dialogue.js';
 import { json, line, shellWord } from './output.js';
 
@@ -28,10 +28,7 @@ type Work<T> = (operations: typeof Operations, context: Operations.Context) => P
 
 /** Opens the database for `work`. The libraries load only now, so that `--help` is quick. */
 export async function withDatabase<T>(flags: Flags, work: Work<T>, { create = false } = {}) {
-  const [store, operations] = await Promise.all([
-    import('#store'),
-    import('../operations/index.js'),
-  ]);
+  const [store, operations] = await Promise.all([import('#store'), import('#console/operations')]);
   const options = v.object({ database: store.databaseOption, schema: store.schemaOption });
   const given = { database: databaseOf(flags), schema: flags.schema };
   const { database: source, schema } = parseOptions('serverconn', options, given);

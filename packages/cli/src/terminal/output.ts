@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { printable, printableJson, shorten } from '../format.js';
+import { printable, printableJson, shorten } from '#console/text';
 
 type Style = 'bold' | 'dim' | 'red' | 'yellow' | 'green' | 'cyan';
 

@@ -1,7 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { messageOf, ServerConnError } from '#protocol';
-import { parseEvent } from '../event-text.js';
-import { readAtMost } from '../read-at-most.js';
+import { messageOf, ServerConnError } from '#base';
+import { parseEvent, readAtMost } from '#console/text';
 
 /** The event in an argument, or for `-` on standard input. */
 export async function readEvent(argument: string, maxBytes: number): Promise<unknown> {

@@ -1,5 +1,5 @@
+import { durationOption, mailboxOption, methodsOption, nameOption } from '#base';
 import * as v from 'valibot';
-import { durationOption, mailboxOption, methodsOption, nameOption } from '#protocol';
 import { durableCorrelationPrefix } from '../contract.js';
 
 export const correlationIdOption = v.optional(

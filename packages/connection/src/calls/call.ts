@@ -1,32 +1,23 @@
-import { toBinary, type Message } from '@bufbuild/protobuf';
-import {
-  backoffMs,
-  decodeEnvelope,
-  EnvelopeSchema,
-  mintIdempotencyKey,
-  quote,
-  readResponse,
-  RequestTimeoutError,
-  routeName,
-  statusOf,
-} from '#protocol';
-import type { Deferred, Envelope, MethodInfo, Refusal, ServerConnError } from '#protocol';
+import { backoffMs, onAbort, quote, RequestTimeoutError } from '#base';
+import type { Deferred, ServerConnError } from '#base';
+import { askAgain, readResponse, routeName, statusOf } from '#wire';
+import type { Envelope, MethodInfo, Refusal } from '#wire';
+import type { Message } from '@bufbuild/protobuf';
 import { EmptySchema } from '@bufbuild/protobuf/wkt';
-import type { Parcel, Parcels } from '../egress/parcels.js';
+import type { MemoryItem, MemoryOutbox } from '../egress/memory-outbox.js';
 import type { Environment } from '../environment.js';
 import type { Deadlines, Timed } from '../primitives/deadlines.js';
-import { onAbort } from '../primitives/on-abort.js';
-import { abortedError, refusedError } from './call-errors.js';
+import { abortedError, refusedError } from '../errors/call-errors.js';
 import { markReceived } from './received.js';
 
 const maxPushbacks = 3;
 const longestPushbackMs = 5_000;
-const shortestPatienceMs = 10_000;
-const longestPatienceMs = 60_000;
+const shortestSilenceMs = 10_000;
+const longestSilenceMs = 60_000;
 
 export interface CallHost {
   env: Environment;
-  parcels: Parcels;
+  memoryOutbox: MemoryOutbox;
   deadlines: Deadlines;
   /** Where responses are to go now. */
   replyTo: string;
@@ -60,7 +51,7 @@ export class Call implements Timed {
   readonly #method: MethodInfo;
   readonly #madeAtMs: number;
   #request: { bytes: Uint8Array; replyTo: string } | undefined;
-  #parcel: Parcel | undefined;
+  #item: MemoryItem | undefined;
   #confirmed = false;
   #earlierTries = 0;
   #busyAnswers = 0;
@@ -84,7 +75,7 @@ export class Call implements Timed {
   }
 
   get #tries(): number {
-    return this.#earlierTries + (this.#parcel?.tries ?? 0);
+    return this.#earlierTries + (this.#item?.tries ?? 0);
   }
 
   limit(timeoutMs: number, signal: AbortSignal | undefined): void {
@@ -160,8 +151,8 @@ export class Call implements Timed {
    */
   #awaitResponse(): void {
     const now = this.#host.env.clock.now();
-    const patienceMs = Math.max(now - this.#madeAtMs, shortestPatienceMs);
-    this.#wakeAt(now + Math.min(patienceMs, longestPatienceMs));
+    const silenceMs = Math.max(now - this.#madeAtMs, shortestSilenceMs);
+    this.#wakeAt(now + Math.min(silenceMs, longestSilenceMs));
   }
 
   #wakeAt(atMs: number): void {
@@ -180,24 +171,21 @@ export class Call implements Timed {
     return true;
   }
 
-  /** A new `msg_id`, or an edge that drops repeats would drop this. The key stays. */
   #renew(): void {
     const { replyTo } = this.#host;
-    const envelope = decodeEnvelope(this.#request!.bytes);
-    envelope.msgId = mintIdempotencyKey();
-    envelope.rpc!.replyTo = replyTo;
-    this.#request = { bytes: toBinary(EnvelopeSchema, envelope), replyTo };
+    const { bytes } = askAgain(this.#request!.bytes, ({ rpc }) => (rpc!.replyTo = replyTo));
+    this.#request = { bytes, replyTo };
   }
 
   #post(): void {
-    const { parcels } = this.#host;
+    const { memoryOutbox } = this.#host;
     this.#earlierTries = this.#tries;
     this.#confirmed = false;
-    if (this.#parcel) parcels.withdraw(this.#parcel);
-    this.#parcel = undefined;
+    if (this.#item) memoryOutbox.withdraw(this.#item);
+    this.#item = undefined;
     if (!this.#host.canBeAnswered) return;
     const outgoing = { recipient: this.from, bytes: this.#request!.bytes };
-    this.#parcel = parcels.post(outgoing, (refusal) => this.#settled(refusal));
+    this.#item = memoryOutbox.post(outgoing, (refusal) => this.#settled(refusal));
   }
 
   #settled(refusal: Refusal | undefined): void {
@@ -213,7 +201,7 @@ export class Call implements Timed {
   #end(): void {
     this.#host.forget(this);
     this.#host.deadlines.delete(this);
-    if (this.#parcel) this.#host.parcels.withdraw(this.#parcel);
+    if (this.#item) this.#host.memoryOutbox.withdraw(this.#item);
     this.#forgetSignal?.();
   }
 }

@@ -1,41 +1,37 @@
-import type { Message } from '@bufbuild/protobuf';
 import {
-  buildEvent,
-  buildRequest,
   checkName,
   deferred,
-  mintIdempotencyKey,
-  packBody,
   parseOptions,
   quote,
   ServerConnError,
-  telemetry,
   TooManyPendingRequestsError,
-  type MethodInfo,
-} from '#protocol';
+} from '#base';
+import { buildEvent, buildRequest, mintIdempotencyKey, packBody, traceSend } from '#wire';
+import type { MethodInfo } from '#wire';
+import type { Message } from '@bufbuild/protobuf';
 import type { AwaitOptions, NotifyOptions, RequestOptions, SentRequest } from '../contract.js';
-import type { Courier } from '../egress/courier.js';
+import type { LiveSender } from '../egress/live-sender.js';
 import type { Environment } from '../environment.js';
-import { abortedError, closedError } from './call-errors.js';
+import { abortedError, closedError } from '../errors/call-errors.js';
 import { awaitOptions, notifyOptions, requestOptions } from './call-options.js';
 import { Call, messageIn } from './call.js';
-import type { Waiters } from './waiters.js';
+import type { PendingCalls } from './pending-calls.js';
 
 /** The calls and notifications that a process makes. Every failure is a rejection. */
 export class Caller {
   readonly #env: Environment;
-  readonly #waiters: Waiters;
-  readonly #courier: Courier;
+  readonly #calls: PendingCalls;
+  readonly #liveSender: LiveSender;
   readonly #limitReached: () => void;
   #notifying = 0;
 
-  constructor(env: Environment, waiters: Waiters, courier: Courier) {
+  constructor(env: Environment, calls: PendingCalls, liveSender: LiveSender) {
     this.#env = env;
-    this.#waiters = waiters;
-    this.#courier = courier;
+    this.#calls = calls;
+    this.#liveSender = liveSender;
     const reached = `Calls are refused, since connection.maxInFlightRequests (${env.settings.maxInFlightRequests}) are pending.`;
     this.#limitReached = env.limitWatch.add(() =>
-      this.#hasRoom(Math.max(waiters.pending, this.#notifying)) ? [] : [reached],
+      this.#hasRoom(Math.max(calls.pending, this.#notifying)) ? [] : [reached],
     );
   }
 
@@ -55,19 +51,19 @@ export class Caller {
   async awaitResponse(method: MethodInfo, correlationId: string, options: AwaitOptions = {}) {
     const { from, timeoutMs, signal } = parseOptions('awaitResponse', awaitOptions, options);
     checkName('correlation id', correlationId);
-    const waiters = this.#waiters;
-    let call = waiters.get(correlationId);
+    const calls = this.#calls;
+    let call = calls.get(correlationId);
     if (call?.receiver) {
       const message = `Something already waits for the response ${quote(correlationId)}.`;
       throw new ServerConnError('INVALID_ARGUMENT', message, { outcome: 'unknown' });
     }
     if (!call) {
-      const asked = waiters.whoWasAsked(correlationId) ?? this.#mailbox(from, 'from');
-      const response = waiters.claim(asked, correlationId);
+      const asked = calls.whoWasAsked(correlationId) ?? this.#mailbox(from, 'from');
+      const response = calls.claim(asked, correlationId);
       if (response) return messageIn(method, response);
-      if (waiters.closedBy) throw closedError(waiters.closedBy, true);
-      call = new Call(waiters, method, correlationId, asked);
-      waiters.add(call);
+      if (calls.closedBy) throw closedError(calls.closedBy, true);
+      call = new Call(calls, method, correlationId, asked);
+      calls.add(call);
     }
     const { promise } = (call.receiver = deferred<Message>());
     call.limit(this.#timeout(timeoutMs), signal);
@@ -81,10 +77,10 @@ export class Caller {
     const now = clock.now();
     const body = packBody(method.input, message);
     const event = buildEvent(settings, { method, to: this.#mailbox(to), body, headers, now, id });
-    const sending = telemetry()?.send(event);
+    const sending = traceSend(event);
     this.#notifying++;
     try {
-      const delivered = this.#courier.deliver(event, now + this.#timeout(timeoutMs), signal);
+      const delivered = this.#liveSender.deliver(event, now + this.#timeout(timeoutMs), signal);
       sending?.endWith(delivered);
       await delivered;
     } finally {
@@ -100,8 +96,8 @@ export class Caller {
     { sender, receiver }: Partial<Pick<Call, 'sender' | 'receiver'>>,
   ): SentRequest {
     const options = given === undefined ? {} : parseOptions(name, requestOptions, given);
-    const waiters = this.#waiters;
-    this.#admit(waiters.pending, options.signal);
+    const calls = this.#calls;
+    this.#admit(calls.pending, options.signal);
     const messageId = mintIdempotencyKey();
     const { idempotencyKey = messageId, correlationId = messageId, headers } = options;
     const to = this.#mailbox(options.to);
@@ -118,15 +114,13 @@ export class Caller {
       messageId,
       idempotencyKey,
       correlationId,
-      replyTo: waiters.replyTo,
+      replyTo: calls.replyTo,
     });
-    telemetry()
-      ?.send(request)
-      .endWith((receiver ?? sender)!.promise);
-    const call = new Call(waiters, method, correlationId, to);
+    traceSend(request)?.endWith((receiver ?? sender)!.promise);
+    const call = new Call(calls, method, correlationId, to);
     call.sender = sender;
     call.receiver = receiver;
-    waiters.add(call);
+    calls.add(call);
     call.send(request.bytes);
     call.limit(timeoutMs, options.signal);
     return { correlationId, idempotencyKey };
@@ -134,15 +128,15 @@ export class Caller {
 
   /** An id that its caller chose may have been used before, and an old response is not this call's. */
   #takeOver(correlationId: string, to: string): void {
-    if (this.#waiters.get(correlationId)) {
+    if (this.#calls.get(correlationId)) {
       const message = `A call with the correlationId ${quote(correlationId)} is still pending. Nothing was sent.`;
       throw new ServerConnError('INVALID_ARGUMENT', message);
     }
-    this.#waiters.claim(to, correlationId);
+    this.#calls.claim(to, correlationId);
   }
 
   #admit(pending: number, signal: AbortSignal | undefined): void {
-    if (this.#waiters.closedBy) throw closedError(this.#waiters.closedBy, false);
+    if (this.#calls.closedBy) throw closedError(this.#calls.closedBy, false);
     if (signal?.aborted) throw abortedError(signal, false);
     if (this.#hasRoom(pending)) return;
     this.#limitReached();

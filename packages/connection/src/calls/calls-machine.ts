@@ -1,25 +1,26 @@
+import { longestTimeoutMs } from '#base';
+import type { Incoming } from '#wire';
 import { assign, setup, type AnyStateMachine } from 'xstate';
-import { longestTimeoutMs, type Incoming } from '#protocol';
-import type { News } from '../lifecycle/news.js';
+import type { Broadcast } from '../broadcast.js';
 import type { Sealed } from '../primitives/sealed.js';
-import type { Waiters } from './waiters.js';
+import type { PendingCalls } from './pending-calls.js';
 
 type CallsEvent =
-  | News
+  | Broadcast
   | { type: 'responses'; batch: Sealed<Incoming> }
   /** A deadline has come up that is earlier than the timer. */
   | { type: 'rearm' }
   | { type: 'stopped' };
 
 /** Settles calls batch by batch, sends them again after a reconnect, and keeps their one timer. */
-export function createCalls(waiters: Waiters): AnyStateMachine {
-  const { deadlines } = waiters;
+export function createCalls(calls: PendingCalls): AnyStateMachine {
+  const { deadlines } = calls;
 
   return setup({
     types: {} as { context: { polling: boolean; reading: boolean }; events: CallsEvent },
     actions: {
       address: ({ context }, { reconnected }: { reconnected: boolean }) =>
-        waiters.address(context.polling, context.reading, reconnected),
+        calls.address(context.polling, context.reading, reconnected),
     },
     guards: { anyDeadline: () => deadlines.delayMs < Infinity },
     delays: { nextDeadline: () => Math.min(deadlines.delayMs, longestTimeoutMs) },
@@ -29,7 +30,7 @@ export function createCalls(waiters: Waiters): AnyStateMachine {
     initial: 'idle',
     on: {
       responses: {
-        actions: ({ event }) => event.batch.open().forEach((it) => waiters.receive(it)),
+        actions: ({ event }) => event.batch.open().forEach((it) => calls.receive(it)),
       },
       online: {
         actions: [

@@ -1,6 +1,6 @@
+import { deferred, RequestTimeoutError, StatusError, TooManyPendingRequestsError } from '#base';
+import { askerOf, buildResponse, failureAnswer, successAnswer } from '#wire';
 import { StringValueSchema } from '@bufbuild/protobuf/wkt';
-import { askerOf, buildResponse, deferred, failureAnswer, successAnswer } from '#protocol';
-import { RequestTimeoutError, StatusError, TooManyPendingRequestsError } from '#protocol';
 import { settle } from '../fixtures/clock.fixture.js';
 import { echo, failureOf, handler, note, slow } from '../fixtures/peer.fixture.js';
 import { createWorld, transports } from '../fixtures/world.fixture.js';
@@ -27,7 +27,7 @@ describe.each(transports)('calls over %s', (transport) => {
     expect((await call).value).toBe('hi client');
   });
 
-  test('each call ends at its own time, in doubt (fault 18)', async () => {
+  test('each call ends at its own time, in doubt', async () => {
     const { connection } = await world.client({ waiterTtlMs: 50_000 });
     const ended = [];
     for (const timeoutMs of [undefined, 100, 3_600_000]) {
@@ -43,7 +43,7 @@ describe.each(transports)('calls over %s', (transport) => {
     expect(ended[0].outcome).toBe('unknown');
   });
 
-  test('the response may beat the end of the send (fault 19)', async () => {
+  test('the response may beat the end of the send', async () => {
     const { connection } = await world.client();
     edge.client.send = ({ envelope }) => (
       respond(edge, envelope, success('early')),
@@ -53,7 +53,7 @@ describe.each(transports)('calls over %s', (transport) => {
     expect((await connection.request(echo, hi)).value).toBe('early');
   });
 
-  test('an error header without a body is a StatusError (fault 20)', async () => {
+  test('an error header without a body is a StatusError', async () => {
     const { connection } = await world.client();
     edge.refuse = (it) =>
       void respond(edge, it, failureAnswer(new StatusError('NOT_FOUND', 'gone')));
@@ -62,7 +62,7 @@ describe.each(transports)('calls over %s', (transport) => {
     expect(error).toMatchObject({ status: 'NOT_FOUND', message: 'gone', outcome: 'failed' });
   });
 
-  test('a call outlives the connection, and its handler runs once (fault 21)', async () => {
+  test('a call outlives the connection, and its handler runs once', async () => {
     const release = deferred();
     let runs = 0;
     await world.server([handler(echo, (message) => (runs++, release.promise.then(() => message)))]);
@@ -113,7 +113,7 @@ describe.each(transports)('calls over %s', (transport) => {
     expect((await call).resolved?.value).toBe('done');
   });
 
-  test('a method without a handler is UNIMPLEMENTED at once (fault 23)', async () => {
+  test('a method without a handler is UNIMPLEMENTED at once', async () => {
     await world.server([]);
     const { connection } = await world.client();
     expect(await failureOf(connection.request(slow, hi))).toMatchObject({
@@ -121,7 +121,7 @@ describe.each(transports)('calls over %s', (transport) => {
     });
   });
 
-  test('a response counts only from the mailbox that was asked (fault 26)', async () => {
+  test('a response counts only from the mailbox that was asked', async () => {
     const { connection } = await world.client({ acceptFrom: ['mallory'] });
     const call = connection.request(echo, hi);
     const { correlationId } = await connection.sendRequest(echo, hi);
@@ -184,7 +184,7 @@ describe.each(transports)('calls over %s', (transport) => {
   });
 });
 
-test('nothing is left of 100,000 abandoned calls (fault 24)', async () => {
+test('nothing is left of 100,000 abandoned calls', async () => {
   const { edge, clock, ...world } = createWorld('link');
   const { connection } = world.idleClient({ maxInFlightRequests: 0 });
   const controller = new AbortController();

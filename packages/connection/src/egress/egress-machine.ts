@@ -1,39 +1,41 @@
+import { backoffMs } from '#base';
 import { assign, enqueueActions, fromCallback, fromPromise, raise, setup } from 'xstate';
 import type { AnyStateMachine } from 'xstate';
-import { backoffMs, type Outbox, type OutboxItem, type Transport } from '#protocol';
 import { reportFailure, type Environment } from '../environment.js';
-import type { News } from '../lifecycle/news.js';
+import type { Broadcast } from '../broadcast.js';
 import { Sealed } from '../primitives/sealed.js';
-import { flightsOf, fly, type Carrier } from './flight.js';
+import type { Outbox, OutboxItem } from '../seams/outbox.js';
+import type { Transport } from '../seams/transport.js';
+import { batchesOf, sendBatch, type EgressParts } from './send-batch.js';
 import { Lanes } from './lanes.js';
 
 interface EgressContext {
   transport: Transport | undefined;
   /** A `take` may find something that the last one did not. */
-  stirred: boolean;
-  flights: number;
+  mayHaveMail: boolean;
+  sending: number;
   attempt: number;
 }
 
 type EgressEvent =
-  News | { type: 'stir' } | { type: 'landed'; stalled: number } | { type: 'lanes.paused' };
+  Broadcast | { type: 'wake' } | { type: 'sent'; stalled: number } | { type: 'lanes.paused' };
 
 /** Empties an outbox into the edge: one batch in flight for each recipient, so in order. */
 export function createEgress(
   env: Environment,
   outbox: Outbox,
-  delivered: Carrier['delivered'],
+  delivered: EgressParts['delivered'],
 ): AnyStateMachine {
   const lanes = new Lanes(env);
-  const carrier = { env, outbox, lanes, delivered };
+  const parts = { env, outbox, lanes, delivered };
   const mayHold = () => outbox.mayHold?.((recipient) => lanes.isOpen(recipient)) ?? true;
 
   return setup({
     types: {} as { context: EgressContext; events: EgressEvent; tags: 'taking' },
     actors: {
-      // A closed lane needs no stir, since it gets one as it opens.
+      // A closed lane is looked at when it opens, so new mail for it wakes nobody.
       watch: fromCallback(({ sendBack }) =>
-        outbox.watch(() => mayHold() && sendBack({ type: 'stir' })),
+        outbox.watch(() => mayHold() && sendBack({ type: 'wake' })),
       ),
       take: fromPromise<Sealed<OutboxItem>, Transport>(async ({ input: { limits } }) => {
         const { maxEnvelopes, maxBytes } = limits;
@@ -41,23 +43,23 @@ export function createEgress(
       }),
     },
     actions: {
-      stir: assign({ stirred: true }),
-      launch: enqueueActions(({ context, enqueue, self }, items: Sealed<OutboxItem>) => {
+      wake: assign({ mayHaveMail: true }),
+      send: enqueueActions(({ context, enqueue, self }, items: Sealed<OutboxItem>) => {
         const { transport } = context;
         if (!transport || items.size === 0) return;
-        const flights = flightsOf(transport, items.open());
+        const batches = batchesOf(transport, items.open());
         // At once, since the guards of this very step ask which lanes are open.
-        for (const flight of flights) {
-          void fly(carrier, transport, flight).then(({ stalled }) =>
-            self.send({ type: 'landed', stalled }),
+        for (const batch of batches) {
+          void sendBatch(parts, transport, batch).then(({ stalled }) =>
+            self.send({ type: 'sent', stalled }),
           );
         }
-        enqueue.assign({ flights: context.flights + flights.length, stirred: true });
+        enqueue.assign({ sending: context.sending + batches.length, mayHaveMail: true });
       }),
     },
     guards: {
-      canTake: ({ context: { transport, stirred, flights } }) =>
-        stirred && transport !== undefined && flights < transport.limits.maxSends && mayHold(),
+      canTake: ({ context: { transport, mayHaveMail, sending } }) =>
+        mayHaveMail && transport !== undefined && sending < transport.limits.maxSends && mayHold(),
       offline: ({ context }) => !context.transport,
     },
     delays: {
@@ -67,20 +69,20 @@ export function createEgress(
   }).createMachine({
     id: 'egress',
     type: 'parallel',
-    context: { transport: undefined, stirred: false, flights: 0, attempt: 0 },
+    context: { transport: undefined, mayHaveMail: false, sending: 0, attempt: 0 },
     on: {
-      stir: { actions: 'stir' },
-      closing: { actions: 'stir' },
+      wake: { actions: 'wake' },
+      closing: { actions: 'wake' },
       online: {
         actions: assign(({ event }) => {
           lanes.reset();
-          return { transport: event.transport, stirred: true };
+          return { transport: event.transport, mayHaveMail: true };
         }),
       },
       offline: { actions: assign({ transport: undefined }) },
-      landed: {
+      sent: {
         actions: enqueueActions(({ context, event, enqueue }) => {
-          enqueue.assign({ flights: context.flights - 1, stirred: true });
+          enqueue.assign({ sending: context.sending - 1, mayHaveMail: true });
           if (event.stalled > 0) enqueue.raise({ type: 'lanes.paused' });
         }),
       },
@@ -92,7 +94,7 @@ export function createEgress(
           idle: { always: { guard: 'canTake', target: 'taking' } },
           taking: {
             tags: 'taking',
-            entry: assign({ stirred: false }),
+            entry: assign({ mayHaveMail: false }),
             always: { guard: 'offline', target: 'idle' },
             invoke: {
               src: 'take',
@@ -101,13 +103,13 @@ export function createEgress(
                 target: 'idle',
                 actions: [
                   assign({ attempt: 0 }),
-                  { type: 'launch', params: ({ event }) => event.output },
+                  { type: 'send', params: ({ event }) => event.output },
                 ],
               },
               onError: {
                 target: 'backingOff',
                 actions: [
-                  assign({ attempt: ({ context }) => context.attempt + 1, stirred: true }),
+                  assign({ attempt: ({ context }) => context.attempt + 1, mayHaveMail: true }),
                   ({ context, event }) =>
                     reportFailure(env, 'egress', event.error, context.attempt),
                 ],
@@ -138,7 +140,7 @@ export function createEgress(
                     actions: [
                       assign(() => {
                         lanes.resumeDue();
-                        return { stirred: true };
+                        return { mayHaveMail: true };
                       }),
                       raise({ type: 'lanes.paused' }),
                     ],

@@ -1,4 +1,5 @@
-import { deferred, encodeEnvelope, heartbeat } from '#protocol';
+import { deferred } from '#base';
+import { encodeEnvelope, heartbeat } from '#wire';
 import { settle } from '../fixtures/clock.fixture.js';
 import { event, failureOf, note, valueOf } from '../fixtures/peer.fixture.js';
 import { createWorld, transports } from '../fixtures/world.fixture.js';
@@ -17,7 +18,7 @@ describe.each(transports)('egress over %s', (transport) => {
     ({ edge, clock } = world);
   });
 
-  test('waits out an edge that is down for hours (fault 11)', async () => {
+  test('waits out an edge that is down for hours', async () => {
     const client = await world.client();
     edge.setDown(true);
     enqueue(client, 'a');
@@ -34,7 +35,7 @@ describe.each(transports)('egress over %s', (transport) => {
     expect(client.storage.items).toEqual([]);
   });
 
-  test('lets nothing overtake a lane in backoff, while others go on (fault 12)', async () => {
+  test('lets nothing overtake a lane in backoff, while others go on', async () => {
     edge.welcome.maxBatchEnvelopes = 2;
     const client = await world.client();
     let refusals = 0;
@@ -53,7 +54,7 @@ describe.each(transports)('egress over %s', (transport) => {
     expect(sent().slice(3)).toEqual(['a2', 'a3', 'a4']);
   });
 
-  test('ends a send that is never answered, and repeats it with its id (fault 14)', async () => {
+  test('ends a send that is never answered, and repeats it with its id', async () => {
     const client = await world.client();
     const { send } = edge.client;
     let swallowed;
@@ -70,7 +71,7 @@ describe.each(transports)('egress over %s', (transport) => {
     expect(edge.sent.map((each) => [...encodeEnvelope(each)])).toEqual([[...bytes]]);
   });
 
-  test('rejects an envelope that the edge will never take, and goes on (fault 15)', async () => {
+  test('rejects an envelope that the edge will never take, and goes on', async () => {
     const client = await world.client();
     const refusal = { code: 'ENVELOPE_TOO_LARGE', message: 'over 5 bytes', permanent: true };
     edge.refuse = (envelope) => (valueOf(envelope) === 'large' ? refusal : undefined);
@@ -146,7 +147,7 @@ describe.each(transports)('egress over %s', (transport) => {
   });
 });
 
-test('a poller that hangs on one recipient goes on with the others (fault 12)', async () => {
+test('a poller that hangs on one recipient goes on with the others', async () => {
   const { edge, ...world } = createWorld('poll');
   const client = await world.client();
   const send = edge.client.send.bind(edge.client);

@@ -1,22 +1,22 @@
 import { setup, type AnyStateMachine } from 'xstate';
 import type { Environment } from '../environment.js';
 import { heartbeatTo } from '../transport/heartbeat.js';
-import type { Parcel, Parcels } from './parcels.js';
+import type { MemoryItem, MemoryOutbox } from './memory-outbox.js';
 
 /** Tells `remote` that we are here, whenever nothing else has for a while. */
-export function createHeartbeat(env: Environment, parcels: Parcels) {
+export function createHeartbeat(env: Environment, memoryOutbox: MemoryOutbox) {
   const { clock, settings } = env;
   const { remote, heartbeatIntervalMs } = settings;
   let heardAtMs: number | undefined;
-  let latest: Parcel | undefined;
+  let latest: MemoryItem | undefined;
   const quietForMs = () => clock.now() - (heardAtMs ??= clock.now());
 
   const machine: AnyStateMachine = setup({
     actions: {
-      withdraw: () => latest && parcels.withdraw(latest),
+      withdraw: () => latest && memoryOutbox.withdraw(latest),
       beat: () => {
         heardAtMs = clock.now();
-        latest = parcels.post(heartbeatTo(remote!, env), () => {});
+        latest = memoryOutbox.post(heartbeatTo(remote!, env), () => {});
       },
     },
     delays: { quiet: () => Math.max(0, heartbeatIntervalMs - quietForMs()) },

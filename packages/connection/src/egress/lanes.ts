@@ -1,6 +1,7 @@
-import { backoffMs, quote, type Refusal } from '#protocol';
+import { backoffMs, quote } from '#base';
+import type { Refusal } from '#wire';
 import type { Environment } from '../environment.js';
-import { proxyLimit } from '../transport/edge-error.js';
+import { proxyLimit } from '../errors/edge-error.js';
 
 const maxLimitsNamed = 10;
 
@@ -15,7 +16,7 @@ const limits: Record<string, string | undefined> = {
 /** Which recipients are not to be taken now: those in flight, and those backing off. */
 export class Lanes {
   readonly #env: Environment;
-  readonly #flying = new Set<string>();
+  readonly #sending = new Set<string>();
   readonly #pausedUntil = new Map<string, number>();
   readonly #failures = new Map<string, { attempt: number; forgetAtMs: number }>();
   /** Those of the failing recipients who have met a limit, each with its code. */
@@ -28,7 +29,7 @@ export class Lanes {
   }
 
   get closed(): string[] {
-    return [...this.#flying, ...this.#pausedUntil.keys()];
+    return [...this.#sending, ...this.#pausedUntil.keys()];
   }
 
   get anyPaused(): boolean {
@@ -42,19 +43,19 @@ export class Lanes {
   }
 
   isOpen(recipient: string): boolean {
-    return !this.#flying.has(recipient) && !this.#pausedUntil.has(recipient);
+    return !this.#sending.has(recipient) && !this.#pausedUntil.has(recipient);
   }
 
-  depart(recipient: string): void {
-    this.#flying.add(recipient);
+  beginSend(recipient: string): void {
+    this.#sending.add(recipient);
   }
 
-  arrive(recipient: string): void {
-    this.#flying.delete(recipient);
+  endSend(recipient: string): void {
+    this.#sending.delete(recipient);
   }
 
   /** For a lane that got something through. */
-  forgive(recipient: string): void {
+  clearFailures(recipient: string): void {
     this.#failures.delete(recipient);
     this.#limited.delete(recipient);
   }
@@ -77,7 +78,8 @@ export class Lanes {
     const now = this.#env.clock.now();
     for (const [lane, until] of this.#pausedUntil) if (until <= now) this.#pausedUntil.delete(lane);
     // A lane whose items went some other way is never heard of again.
-    for (const [lane, { forgetAtMs }] of this.#failures) if (forgetAtMs < now) this.forgive(lane);
+    for (const [lane, { forgetAtMs }] of this.#failures)
+      if (forgetAtMs < now) this.clearFailures(lane);
   }
 
   /** A new connection is a new chance for every lane, except one that would only end it again. */
@@ -85,7 +87,7 @@ export class Lanes {
     for (const lane of this.#failures.keys()) {
       if (this.#limited.get(lane) === proxyLimit) continue;
       this.#pausedUntil.delete(lane);
-      this.forgive(lane);
+      this.clearFailures(lane);
     }
   }
 

@@ -1,117 +1,131 @@
-import { assign, sendParent, type AnyStateMachine } from 'xstate';
+import { assign, not, raise, sendParent, type AnyStateMachine } from 'xstate';
 import type { Environment } from '../environment.js';
 import type { Dispatcher } from '../routing/dispatcher.js';
 import { Cursors } from './cursors.js';
-import { ingressSetup, mustLookAhead, type IngressContext } from './ingress-setup.js';
+import { ingressSetup, type IngressContext } from './ingress-setup.js';
+import type { PulledBatch } from './pulled-batch.js';
 
 type Args = { context: IngressContext };
 
 const input = ({ context }: Args) => context;
+const outputOf = ({ event }: { event: { output: PulledBatch } }) => event.output;
 
-const report = (counter: 'attempt' | 'ackAttempt') =>
+const countFailure = (counter: 'attempt' | 'ackAttempt') =>
   ({
-    type: 'report',
-    params: ({ context, event }: Args & { event: { error: unknown } }) => ({
-      error: event.error,
-      attempt: context[counter] + 1,
-    }),
+    type: 'countFailure',
+    params: ({ event: { error } }: { event: { error: unknown } }) => ({ error, counter }),
   }) as const;
 
-/** Pull, dispatch, commit; and beside that, so that no pull waits for it, ack. */
+const failed = (target: string) => ({ target, actions: countFailure('attempt') });
+const interrupted = { guard: 'interrupted', target: 'idle' } as const;
+const leaseLost = { guard: not('holdsLease'), target: 'idle' } as const;
+const ackOrRecord = [{ guard: 'ackIsDue', target: 'acking' }, { target: 'recording' }] as const;
+
+/**
+ * Reads the mailbox. `mail` pulls, dispatches and commits, and `ack` follows it, so that no pull waits
+ * for an ack. The other regions hold the conditions under which those two work.
+ */
 export function createIngress(env: Environment, dispatcher: Dispatcher): AnyStateMachine {
-  const failed = (target: string) => ({ target, actions: report('attempt') });
-  const ackFailed = { target: 'backingOff', actions: report('ackAttempt') };
+  const pull = (responsesOnly: boolean) =>
+    ({
+      src: 'pull',
+      input: ({ context }: Args) => ({ ...context, responsesOnly }),
+      onDone: { target: 'dispatching', actions: { type: 'keep', params: outputOf } },
+      onError: failed('backingOff'),
+    }) as const;
 
   return ingressSetup(env, dispatcher).createMachine({
     id: 'ingress',
     type: 'parallel',
     context: {
       transport: undefined,
-      reading: false,
-      loaded: false,
-      enabled: env.settings.autoEnable,
-      full: false,
-      ahead: false,
+      reconciledWith: undefined,
       cursors: new Cursors(),
-      pulled: undefined,
-      dispatched: undefined,
+      batch: undefined,
       attempt: 0,
-      ackFirst: false,
-      unrecorded: false,
       ackAttempt: 0,
     },
     on: {
-      online: {
-        actions: assign(({ context, event: { transport } }) => {
-          const cursors = context.loaded ? context.cursors.unconfirmed() : context.cursors;
-          return { transport, cursors, ackFirst: context.loaded && cursors.ackIsDue };
-        }),
-      },
+      online: { actions: assign({ transport: ({ event }) => event.transport }) },
       offline: { actions: assign({ transport: undefined }) },
-      enabled: { actions: assign(({ event }) => ({ enabled: event.enabled })) },
-      reading: {
-        actions: assign(({ context, event: { reading } }) => ({
-          reading,
-          loaded: reading && context.loaded,
-        })),
-      },
     },
     states: {
-      mail: {
-        initial: 'idle',
+      // Of a mailbox's processes, only the one that holds its lease reads it.
+      lease: {
+        initial: 'released',
+        on: { reading: { guard: ({ event }) => !event.reading, target: '.released' } },
         states: {
-          idle: { always: { guard: ({ context }) => context.reading, target: 'loading' } },
+          released: { on: { reading: { guard: ({ event }) => event.reading, target: 'granted' } } },
+          // A commit from the last lease may still be in flight, and the cursors are read after it.
+          granted: { always: { guard: 'mailIsIdle', target: 'loading' } },
           loading: {
-            always: { guard: 'released', target: 'idle' },
             invoke: {
               src: 'load',
               onDone: {
-                target: 'waiting',
-                actions: assign(({ event: { output: cursors } }) => ({
-                  cursors,
-                  loaded: true,
-                  attempt: 0,
-                  ackFirst: cursors.ackIsDue,
-                })),
+                target: 'held',
+                actions: assign(({ event }) => ({ cursors: event.output, attempt: 0 })),
               },
               onError: failed('backingOff'),
             },
           },
-          waiting: {
-            entry: assign(() => ({ pulled: undefined, dispatched: undefined })),
-            always: [
-              { guard: 'stale', target: 'idle' },
-              { guard: 'canPull', target: 'pulling' },
-            ],
+          backingOff: { after: { backoff: 'loading' } },
+          held: {},
+        },
+      },
+      application: {
+        initial: env.settings.autoEnable ? 'enabled' : 'disabled',
+        on: {
+          enabled: [
+            { guard: ({ event }) => event.enabled, target: '.enabled' },
+            { target: '.disabled' },
+          ],
+        },
+        states: { enabled: {}, disabled: {} },
+      },
+      inbox: {
+        initial: 'open',
+        states: {
+          open: { on: { 'inbox.full': 'full' } },
+          full: {
+            invoke: {
+              src: 'room',
+              onDone: 'open',
+              onError: failed('unknown'),
+            },
+          },
+          unknown: {
+            always: { guard: not('holdsLease'), target: 'open' },
+            after: { roomBackoff: 'open' },
+          },
+        },
+      },
+      mail: {
+        initial: 'idle',
+        states: {
+          idle: {
+            entry: assign({ batch: undefined }),
+            always: { guard: 'canRead', target: 'reconciling' },
+          },
+          // The edge may have been restored from a backup, so it is told again what we have committed.
+          reconciling: {
+            entry: ['forgetAcks', raise({ type: 'ack.now' })],
+            always: [interrupted, { guard: not('ackIsDue'), target: 'pulling' }],
+            on: { 'ack.failed': 'pulling' },
           },
           pulling: {
-            entry: [
-              assign({ full: () => env.intake.room() !== undefined }),
-              assign({ ahead: ({ context }) => mustLookAhead(context) }),
-            ],
-            always: { guard: 'pullIsMoot', target: 'waiting' },
-            invoke: {
-              src: 'pull',
-              input,
-              onDone: {
-                target: 'dispatching',
-                actions: assign(({ event }) => ({ pulled: event.output, attempt: 0 })),
-              },
-              onError: failed('backingOff'),
-            },
+            entry: 'checkRoom',
+            always: [interrupted, { guard: not('takesAll'), target: 'lookingAhead' }],
+            invoke: pull(false),
+          },
+          // Events and requests stay on the edge, and the responses behind them are still taken.
+          lookingAhead: {
+            always: [interrupted, { guard: 'takesAll', target: 'pulling' }],
+            invoke: pull(true),
           },
           dispatching: {
-            always: { guard: 'stale', target: 'waiting' },
             tags: 'accepting',
-            invoke: {
-              src: 'dispatch',
-              input,
-              onDone: {
-                target: 'committing',
-                actions: assign(({ event }) => ({ dispatched: event.output })),
-              },
-              onError: failed('backingOff'),
-            },
+            always: leaseLost,
+            invoke: { src: 'dispatch', input, onDone: 'committing', onError: failed('backingOff') },
           },
           // Nothing interrupts a commit: whoever reads next must not find one in flight.
           committing: {
@@ -119,50 +133,28 @@ export function createIngress(env: Environment, dispatcher: Dispatcher): AnyStat
             invoke: {
               src: 'commit',
               input,
-              onDone: {
-                target: 'committed',
-                actions: assign(({ context }) => ({
-                  cursors: context.dispatched!.advance(context.cursors),
-                  attempt: 0,
-                })),
-              },
+              onDone: [
+                { guard: 'mustUpgrade', target: 'outdated', actions: 'advance' },
+                { target: 'pulling', actions: 'advance' },
+              ],
               onError: failed('commitFailed'),
             },
           },
-          committed: {
-            always: [
-              { guard: ({ context }) => !context.dispatched?.upgrade, target: 'waiting' },
-              { target: 'outdated' },
-            ],
-          },
-          commitFailed: {
-            entry: assign({ attempt: ({ context }) => context.attempt + 1 }),
-            always: { guard: 'stale', target: 'waiting' },
-            after: { backoff: 'committing' },
-          },
-          backingOff: {
-            entry: assign({ attempt: ({ context }) => context.attempt + 1 }),
-            always: { guard: 'released', target: 'waiting' },
-            after: { backoff: 'waiting' },
-            on: { offline: { target: 'waiting', actions: assign({ transport: undefined }) } },
-          },
+          commitFailed: { always: leaseLost, after: { backoff: 'committing' } },
+          backingOff: { always: interrupted, after: { backoff: 'pulling' } },
           outdated: {
             entry: sendParent(({ context }) => ({
               type: 'outdated',
-              error: context.dispatched?.upgrade,
+              error: context.batch!.upgrade,
             })),
           },
         },
       },
       ack: {
         initial: 'idle',
+        on: { 'ack.now': '.idle' },
         states: {
-          idle: {
-            always: [
-              { guard: 'ackIsDue', target: 'acking' },
-              { guard: 'recordIsDue', target: 'recording' },
-            ],
-          },
+          idle: { always: { guard: 'ackIsDue', target: 'acking' } },
           acking: {
             tags: 'acking',
             always: { guard: 'offline', target: 'idle' },
@@ -171,55 +163,35 @@ export function createIngress(env: Environment, dispatcher: Dispatcher): AnyStat
               input,
               onDone: {
                 target: 'recording',
-                actions: assign(({ context, event }) => ({
-                  cursors: context.cursors.confirmedTo(BigInt(event.output)),
-                  ackFirst: false,
-                  unrecorded: true,
-                })),
+                actions: assign({
+                  cursors: ({ context, event }) =>
+                    context.cursors.confirmedTo(BigInt(event.output)),
+                }),
               },
-              onError: ackFailed,
+              onError: {
+                target: 'ackFailed',
+                actions: [countFailure('ackAttempt'), raise({ type: 'ack.failed' })],
+              },
             },
           },
           recording: {
             tags: 'acking',
-            // A load may bring an ack that the next pull waits for.
-            always: { guard: ({ context }) => context.ackFirst, target: 'idle' },
             invoke: {
               src: 'record',
               input,
-              onDone: { target: 'idle', actions: assign({ unrecorded: false, ackAttempt: 0 }) },
-              onError: ackFailed,
+              onDone: { target: 'idle', actions: assign({ ackAttempt: 0 }) },
+              onError: { target: 'recordFailed', actions: countFailure('ackAttempt') },
             },
           },
-          backingOff: {
-            entry: assign(({ context }) => ({
-              ackAttempt: context.ackAttempt + 1,
-              ackFirst: false,
-            })),
-            always: {
-              guard: ({ context }) => !context.transport || context.ackFirst,
-              target: 'idle',
-            },
+          ackFailed: {
+            always: { guard: 'offline', target: 'idle' },
             after: { ackBackoff: 'idle' },
             on: { closing: 'idle' },
           },
-        },
-      },
-      inbox: {
-        initial: 'open',
-        states: {
-          open: { always: { guard: ({ context }) => context.full, target: 'full' } },
-          full: {
-            invoke: {
-              src: 'room',
-              onDone: { target: 'open', actions: assign({ full: false }) },
-              onError: { target: 'unknown', actions: report('attempt') },
-            },
-          },
-          unknown: {
-            exit: assign({ full: false }),
-            always: { guard: 'released', target: 'open' },
-            after: { roomBackoff: 'open' },
+          recordFailed: {
+            always: { guard: 'offline', target: 'idle' },
+            after: { ackBackoff: ackOrRecord },
+            on: { closing: ackOrRecord },
           },
         },
       },

@@ -1,54 +1,47 @@
-import { fromPromise, setup } from 'xstate';
-import { backoffMs, type Incoming, type Transport } from '#protocol';
+import { backoffMs } from '#base';
+import { and, assign, enqueueActions, fromPromise, not, or, setup, stateIn } from 'xstate';
 import { reportFailure, type Environment } from '../environment.js';
-import type { News } from '../lifecycle/news.js';
-import { Sealed } from '../primitives/sealed.js';
+import type { Broadcast } from '../broadcast.js';
 import type { Dispatcher } from '../routing/dispatcher.js';
+import type { Transport } from '../seams/transport.js';
 import { Cursors } from './cursors.js';
-import { Dispatched } from './dispatched.js';
+import { PulledBatch } from './pulled-batch.js';
 
 export interface IngressContext {
   transport: Transport | undefined;
-  /** This process holds the mailbox's lease. */
-  reading: boolean;
-  /** The cursors were read under that lease. */
-  loaded: boolean;
-  enabled: boolean;
-  full: boolean;
-  /** The pull in hand looks ahead for responses. */
-  ahead: boolean;
+  /** The transport over which the edge was last told our cursor, before any pull. */
+  reconciledWith: Transport | undefined;
   cursors: Cursors;
-  pulled: Sealed<Incoming> | undefined;
-  dispatched: Dispatched | undefined;
+  batch: PulledBatch | undefined;
+  /** Failures in a row, of reading and of acking. */
   attempt: number;
-  /** The first ack since the load, or on this connection, has yet to be tried. */
-  ackFirst: boolean;
-  /** The edge has confirmed more than storage knows. */
-  unrecorded: boolean;
   ackAttempt: number;
 }
 
-export const mustLookAhead = ({ enabled, full }: IngressContext) => full || !enabled;
+type IngressEvent =
+  Broadcast | { type: 'inbox.full' } | { type: 'ack.now' } | { type: 'ack.failed' };
+type Failure = { error: unknown; counter: 'attempt' | 'ackAttempt' };
 
-const step = <T>(run: (context: IngressContext, signal: AbortSignal) => Promise<T>) =>
-  fromPromise<T, IngressContext>(({ input, signal }) => run(input, signal));
+const step = <T, More = unknown>(
+  run: (context: IngressContext & More, signal: AbortSignal) => Promise<T>,
+) => fromPromise<T, IngressContext & More>(({ input, signal }) => run(input, signal));
 
 /** What the ingress machine does, apart from when it does it. */
 export function ingressSetup(env: Environment, dispatcher: Dispatcher) {
   const { intake, settings } = env;
   return setup({
-    types: {} as { context: IngressContext; events: News; tags: 'accepting' | 'acking' },
+    types: {} as { context: IngressContext; events: IngressEvent; tags: 'accepting' | 'acking' },
     actors: {
-      load: fromPromise(async () => new Cursors(await intake.load()).unconfirmed()),
+      load: fromPromise(async () => new Cursors(await intake.load())),
       room: fromPromise(async () => intake.room()),
-      pull: step(async ({ transport, cursors, ahead }, signal) => {
-        const cursor = ahead ? cursors.scratch : cursors.checkpoint.pull;
-        return new Sealed(await transport!.pull(settings.mailbox, cursor, signal));
+      pull: step<PulledBatch, { responsesOnly: boolean }>(async (context, signal) => {
+        const { transport, cursors, responsesOnly } = context;
+        const cursor = responsesOnly ? cursors.lookAhead : cursors.checkpoint.pull;
+        const incoming = await transport!.pull(settings.mailbox, cursor, signal);
+        return new PulledBatch(settings, incoming, responsesOnly);
       }),
-      dispatch: step(async ({ pulled, cursors, ahead }) => {
-        return new Dispatched(settings, dispatcher, { incoming: pulled!.open(), cursors, ahead });
-      }),
-      commit: step(({ dispatched, cursors }) => dispatched!.commit(intake, cursors)),
+      dispatch: step(async ({ batch, cursors }) => batch!.dispatch(dispatcher, cursors)),
+      commit: step(({ batch, cursors }) => batch!.commit(intake, cursors)),
       ack: step(async ({ transport, cursors }) => {
         const { ackTarget } = cursors.checkpoint;
         await transport!.ack(settings.mailbox, ackTarget);
@@ -57,18 +50,33 @@ export function ingressSetup(env: Environment, dispatcher: Dispatcher) {
       record: step(async ({ cursors }) => intake.confirmAck(cursors.checkpoint.confirmed)),
     },
     actions: {
-      report: (_, { error, attempt }: { error: unknown; attempt: number }) =>
-        reportFailure(env, 'ingress', error, attempt),
+      keep: assign((_, batch: PulledBatch) => ({ batch, attempt: 0 })),
+      advance: assign(({ context: { batch, cursors } }) => ({
+        cursors: batch!.advance(cursors),
+        attempt: 0,
+      })),
+      forgetAcks: assign(({ context: { cursors, transport } }) => ({
+        cursors: cursors.unconfirmed(),
+        reconciledWith: transport,
+      })),
+      checkRoom: enqueueActions(({ enqueue }) => {
+        if (intake.room()) enqueue.raise({ type: 'inbox.full' });
+      }),
+      countFailure: enqueueActions(({ context, enqueue }, { error, counter }: Failure) => {
+        enqueue.assign({ [counter]: context[counter] + 1 });
+        enqueue(() => reportFailure(env, 'ingress', error, context[counter] + 1));
+      }),
     },
     guards: {
-      released: ({ context }) => !context.reading,
-      stale: ({ context }) => !context.loaded,
-      canPull: ({ context }) => context.transport !== undefined && !context.ackFirst,
-      pullIsMoot: ({ context }) =>
-        !context.loaded || !context.transport || context.ahead !== mustLookAhead(context),
-      ackIsDue: ({ context }) => context.transport !== undefined && context.cursors.ackIsDue,
-      recordIsDue: ({ context }) => context.transport !== undefined && context.unrecorded,
+      holdsLease: stateIn({ lease: 'held' }),
+      mailIsIdle: stateIn({ mail: 'idle' }),
+      takesAll: stateIn({ application: 'enabled', inbox: 'open' }),
       offline: ({ context }) => !context.transport,
+      reconnected: ({ context }) => context.transport !== context.reconciledWith,
+      canRead: and(['holdsLease', not('offline')]),
+      interrupted: or([not('holdsLease'), 'reconnected']),
+      ackIsDue: ({ context }) => context.transport !== undefined && context.cursors.ackIsDue,
+      mustUpgrade: ({ context }) => context.batch!.upgrade !== undefined,
     },
     delays: {
       backoff: ({ context }) => backoffMs(context.attempt, settings),

@@ -1,5 +1,6 @@
+import { deferred } from '#base';
+import { buildResponse, encodeEnvelope, heartbeat, successAnswer } from '#wire';
 import { StringValueSchema } from '@bufbuild/protobuf/wkt';
-import { buildResponse, deferred, encodeEnvelope, heartbeat, successAnswer } from '#protocol';
 import { settle } from '../fixtures/clock.fixture.js';
 import {
   echo,
@@ -53,7 +54,7 @@ describe.each(transports)('ingress over %s', (transport) => {
     expect(client.connection.stats().routers[note.name]).toEqual({ routed: 2, rejected: 0 });
   });
 
-  test('rejects what it cannot route, with its bytes, and goes on (fault 4)', async () => {
+  test('rejects what it cannot route, with its bytes, and goes on', async () => {
     const key = ({ value }) => (value === 'no key' ? null.key : value === 'odd key' ? 7 : value);
     const adapt = ({ value }) => (value === 'no event' ? Promise.resolve({}) : { type: value });
     const client = await world.client({}, { routes: [toActor(note, { key, event: adapt })] });
@@ -81,7 +82,7 @@ describe.each(transports)('ingress over %s', (transport) => {
     ]);
   });
 
-  test('moves no cursor while a commit fails (fault 5)', async () => {
+  test('moves no cursor while a commit fails', async () => {
     const client = await world.client({}, { routes });
     const { intake } = client.storage;
     const { accept } = intake;
@@ -115,7 +116,7 @@ describe.each(transports)('ingress over %s', (transport) => {
     expect(client.connection.stats().unclaimedResponses).toBe(0);
   });
 
-  test('reads unknown fields and accepted versions, and rejects other versions (fault 9)', async () => {
+  test('reads unknown fields and accepted versions, and rejects other versions', async () => {
     const options = { appVersion: 3, acceptAppVersions: [2], acceptFrom: ['server', 'other'] };
     const client = await world.client(options, { routes });
     const $unknown = [{ no: 99, wireType: 0, data: Uint8Array.of(1) }];
@@ -130,7 +131,7 @@ describe.each(transports)('ingress over %s', (transport) => {
     expect(client.state()).toBe('ready');
   });
 
-  test('closes at a newer envelope from remote, and leaves it unacked (fault 9)', async () => {
+  test('closes at a newer envelope from remote, and leaves it unacked', async () => {
     const client = await world.client({}, { routes });
     edge.put(event('before'));
     const newer = edge.put(event('newer', { arkProtocolVersion: 2 }));
@@ -160,7 +161,7 @@ describe.each(transports)('ingress over %s', (transport) => {
     expect(client.connection.stats().refusedSenders).toBe(3);
   });
 
-  test('drops heartbeats and what has expired (fault 22)', async () => {
+  test('drops heartbeats and what has expired', async () => {
     const server = await world.server([toActor(echo)]);
     edge.put(event('', { method: heartbeat, body: undefined, recipient: 'server' }));
     const seq = edge.put(request('late', { expiresAtMs: 1 }));
@@ -170,14 +171,14 @@ describe.each(transports)('ingress over %s', (transport) => {
     expect(edge.acked.server).toBe(seq + 1n);
   });
 
-  test('rejects start when the checkpoint cannot be read (fault 41)', async () => {
+  test('rejects start when the checkpoint cannot be read', async () => {
     const client = world.idleClient();
     client.storage.intake.load = () => Promise.reject(new Error('no table'));
     await expect(client.connection.start()).rejects.toThrow(/checkpoint.*no table/);
     expect(client.states).toEqual(['closed']);
   });
 
-  test('sends a pending ack before the first pull (fault 41)', async () => {
+  test('sends a pending ack before the first pull', async () => {
     const client = world.idleClient();
     client.storage.checkpoint = { pull: 9n, committed: 9n, ackTarget: 9n, confirmed: 4n };
     await client.connection.start();
@@ -245,7 +246,7 @@ describe.each(transports)('ingress over %s', (transport) => {
 });
 
 describe('a careless edge', () => {
-  test('is not believed about next_cursor, order or repeats (fault 6)', async () => {
+  test('is not believed about next_cursor, order or repeats', async () => {
     const world = createWorld('poll');
     const at = (eventSeq, value) => ({ ...event(value), $typeName: undefined, eventSeq });
     const pulls = [
@@ -265,7 +266,7 @@ describe('a careless edge', () => {
     expect(world.edge.log).toEqual(['ack client 8', 'ack client 41']);
   });
 
-  test('cannot block the link with bytes that are no envelope (fault 4)', async () => {
+  test('cannot block the link with bytes that are no envelope', async () => {
     const world = createWorld('link');
     const client = await world.client({}, { routes });
     const garbled = Buffer.concat([encodeEnvelope({ eventSeq: 5n }), Uint8Array.of(0x5a, 1, 0xff)]);

@@ -1,8 +1,10 @@
+import { backoffMs, replyAddress } from '#base';
+import type { Incoming } from '#wire';
 import { assign, fromPromise, setup, type AnyStateMachine } from 'xstate';
-import { backoffMs, replyAddress, type Incoming, type Transport } from '#protocol';
 import { reportFailure, type Environment } from '../environment.js';
-import type { News } from '../lifecycle/news.js';
-import { asEdgeError } from '../transport/edge-error.js';
+import type { Broadcast } from '../broadcast.js';
+import type { Transport } from '../seams/transport.js';
+import { asEdgeError } from '../errors/edge-error.js';
 import { cursorAfter } from '../transport/incoming.js';
 
 interface Replies {
@@ -44,7 +46,7 @@ export function createReplies(env: Environment, replies: Replies): AnyStateMachi
   const address = replyAddress(env.settings.mailbox, env.settings.instanceId);
 
   return setup({
-    types: {} as { context: RepliesContext; events: News | { type: 'expect' } },
+    types: {} as { context: RepliesContext; events: Broadcast | { type: 'expect' } },
     actors: {
       pull: fromPromise<string, RepliesContext>(async ({ input, signal }) => {
         const transport = input.transport!;

@@ -1,14 +1,14 @@
+import type { ServerConnError } from '#base';
 import { createActor } from 'xstate';
 import type { ActorRef, AnyActorRef, AnyMachineSnapshot } from 'xstate';
-import type { ServerConnError } from '#protocol';
 import { Caller } from '../calls/caller.js';
 import { createCalls } from '../calls/calls-machine.js';
-import { Waiters } from '../calls/waiters.js';
+import { PendingCalls } from '../calls/pending-calls.js';
 import type { ConnectionSnapshot } from '../contract.js';
-import { Courier } from '../egress/courier.js';
+import { LiveSender } from '../egress/live-sender.js';
 import { createEgress } from '../egress/egress-machine.js';
 import { createHeartbeat } from '../egress/heartbeat-machine.js';
-import { Parcels } from '../egress/parcels.js';
+import { MemoryOutbox } from '../egress/memory-outbox.js';
 import type { Environment } from '../environment.js';
 import { directReceiver } from '../ingress/direct.js';
 import { createIngress } from '../ingress/ingress-machine.js';
@@ -17,7 +17,7 @@ import { Deadlines } from '../primitives/deadlines.js';
 import { Dispatcher } from '../routing/dispatcher.js';
 import { RouteTable } from '../routing/route-table.js';
 import { createRouter, routerId, type Router } from '../routing/router.js';
-import { Jobs } from '../serving/jobs.js';
+import { Runs } from '../serving/runs.js';
 import { Server } from '../serving/server.js';
 import { createConnectionMachine } from './connection-machine.js';
 import type { ConnectionEvent } from './connection-setup.js';
@@ -32,21 +32,21 @@ export function assemble(env: Environment) {
 
   const routes = new RouteTable();
   const deadlines = new Deadlines(env.clock, () => child('calls').send({ type: 'rearm' }));
-  const parcels = new Parcels();
-  const courier = new Courier(parcels, deadlines);
-  const waiters = new Waiters(env, parcels, deadlines, () =>
+  const memoryOutbox = new MemoryOutbox();
+  const liveSender = new LiveSender(memoryOutbox, deadlines);
+  const calls = new PendingCalls(env, memoryOutbox, deadlines, () =>
     child('replies').send({ type: 'expect' }),
   );
   const dispatcher = new Dispatcher(env, routes, {
     router,
-    isLiveCall: (correlationId) => waiters.knows(correlationId),
+    isLiveCall: (correlationId) => calls.knows(correlationId),
     responses: (batch) => child('calls').send({ type: 'responses', batch }),
   });
-  const jobs = new Jobs(env, deadlines);
-  const server = new Server(env, routes, jobs, courier);
+  const runs = new Runs(env, deadlines);
+  const server = new Server(env, routes, runs, liveSender);
   const outdated = (error: ServerConnError) => actor.send({ type: 'outdated', error });
-  const receive = directReceiver(env, { dispatcher, server, jobs, outdated });
-  const heartbeat = createHeartbeat(env, parcels);
+  const receive = directReceiver(env, { dispatcher, server, runs, outdated });
+  const heartbeat = createHeartbeat(env, memoryOutbox);
 
   const machine = createConnectionMachine(env, {
     actors: {
@@ -54,21 +54,21 @@ export function assemble(env: Environment) {
       transport: createTransportActor(env, routes, receive),
       ingress: createIngress(env, dispatcher),
       replies: createReplies(env, {
-        expected: () => waiters.needsReplyAddressPolled,
+        expected: () => calls.needsReplyAddressPolled,
         receive,
-        accepted: () => waiters.addressAccepted(),
-        refused: (cause) => waiters.addressRefused(cause),
-        failUnsent: () => waiters.failUnsent(),
+        accepted: () => calls.addressAccepted(),
+        refused: (cause) => calls.addressRefused(cause),
+        failUnsent: () => calls.failUnsent(),
       }),
       egress: createEgress(env, env.outbox, heartbeat.delivered),
-      courier: createEgress(env, parcels, heartbeat.delivered),
-      calls: createCalls(waiters),
+      liveEgress: createEgress(env, memoryOutbox, heartbeat.delivered),
+      calls: createCalls(calls),
       heartbeat: heartbeat.machine,
-      drain: createDrain(jobs, child),
+      drain: createDrain(runs, child),
     },
     hangUp(reason) {
-      waiters.close(reason);
-      courier.close(reason);
+      calls.close(reason);
+      liveSender.close(reason);
     },
   });
   const actor: AnyActorRef = createActor(machine, {
@@ -77,7 +77,7 @@ export function assemble(env: Environment) {
     inspect: env.inspect,
   }).start();
 
-  const caller = new Caller(env, waiters, courier);
+  const caller = new Caller(env, calls, liveSender);
   const connection: ActorRef<ConnectionSnapshot, ConnectionEvent> = actor;
-  return { actor: connection, child, router, routes, dispatcher, server, waiters, caller };
+  return { actor: connection, child, router, routes, dispatcher, server, calls, caller };
 }

@@ -1,6 +1,6 @@
 import { assign, type AnyStateMachine } from 'xstate';
 import type { Environment } from '../environment.js';
-import { timeoutError, type EdgeError } from '../transport/edge-error.js';
+import { timeoutError, type EdgeError } from '../errors/edge-error.js';
 import {
   connectionSetup,
   firstTarget,
@@ -65,7 +65,7 @@ export function createConnectionMachine(env: Environment, parts: ConnectionParts
       { id: 'ingress', src: 'ingress', onError: broken },
       { id: 'replies', src: 'replies', onError: broken },
       { id: 'egress', src: 'egress', onError: broken },
-      { id: 'courier', src: 'courier', onError: broken },
+      { id: 'liveEgress', src: 'liveEgress', onError: broken },
     ],
     initial: 'initial',
     on: {

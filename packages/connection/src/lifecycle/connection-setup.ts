@@ -1,11 +1,11 @@
+import { backoffMs, messageOf, ServerConnError, stoppedError } from '#base';
 import { assign, enqueueActions, sendTo, setup, type AnyActorLogic } from 'xstate';
-import { backoffMs, messageOf, ServerConnError, stoppedError } from '#protocol';
 import type { ConnectionStatus } from '../contract.js';
 import type { Environment } from '../environment.js';
 import type { ConnectionSettings } from '../options.js';
 import { routerId } from '../routing/router.js';
-import type { EdgeError } from '../transport/edge-error.js';
-import type { News } from './news.js';
+import type { EdgeError } from '../errors/edge-error.js';
+import type { Broadcast } from '../broadcast.js';
 import { adviceFor, OutageCauses } from './outage-causes.js';
 import type { TransportCommand, TransportEvent } from './transport-actor.js';
 
@@ -27,8 +27,8 @@ export type ConnectionEvent =
   | { type: 'reading'; reading: boolean }
   | { type: 'enabled'; enabled: boolean; confirm: () => void };
 
-/** In the order in which they hear news: calls are addressed before anything sends them. */
-const children = ['calls', 'ingress', 'replies', 'courier', 'egress'] as const;
+/** In the order in which they hear a broadcast: calls are addressed before anything sends them. */
+const children = ['calls', 'ingress', 'replies', 'liveEgress', 'egress'] as const;
 
 type Part = (typeof children)[number] | 'transport' | 'router' | 'heartbeat' | 'drain';
 
@@ -57,8 +57,8 @@ export function connectionSetup(env: Environment, parts: ConnectionParts) {
     actors: parts.actors,
     actions: {
       command: sendTo('transport', (_, command: TransportCommand) => command),
-      tell: enqueueActions(({ enqueue }, news: News) => {
-        for (const child of children) enqueue.sendTo(child, news);
+      tell: enqueueActions(({ enqueue }, broadcast: Broadcast) => {
+        for (const child of children) enqueue.sendTo(child, broadcast);
       }),
       spawnRouters: assign(({ spawn }, names: string[]) => {
         for (const name of names) {

@@ -1,5 +1,6 @@
+import { deferred, parseOptions, sleep } from '#base';
+import { encodeEnvelope } from '#wire';
 import { jest } from '@jest/globals';
-import { deferred, encodeEnvelope, parseOptions, sleep } from '#protocol';
 import { settle } from '../fixtures/clock.fixture.js';
 import {
   echo,
@@ -38,7 +39,7 @@ describe.each(transports)('a connection over %s', (transport) => {
     await expect(client.connection.start()).rejects.toMatchObject({ code: 'STOPPED' });
   });
 
-  test('stays disabled through a reconnect (fault 29)', async () => {
+  test('stays disabled through a reconnect', async () => {
     const client = await world.client({}, { routes: [toActor(note)] });
     await client.connection.disable();
     edge.setDown(true);
@@ -51,7 +52,7 @@ describe.each(transports)('a connection over %s', (transport) => {
     expect(client.storage.decisions).toEqual([]);
   });
 
-  test('drains handlers, their calls and the outbox, and acks, before it closes (fault 34)', async () => {
+  test('drains handlers, their calls and the outbox, and acks, before it closes', async () => {
     await world.client({}, { routes: [handler(echo, ({ value }) => ({ value: `${value}!` }))] });
     const server = await world.server([
       handler(echo, async (message) => {
@@ -77,7 +78,7 @@ describe.each(transports)('a connection over %s', (transport) => {
     expect(edge.read('x', 0n)).toHaveLength(1);
   });
 
-  test('ends by its deadline with a stuck handler, and gives up its claim (fault 34)', async () => {
+  test('ends by its deadline with a stuck handler, and gives up its claim', async () => {
     let signal;
     const server = await world.server([
       handler(echo, (_, meta) => (({ signal } = meta), deferred().promise)),
@@ -172,7 +173,7 @@ describe('a link', () => {
     reconnecting: () => edge.setDown(true),
   };
 
-  test.each(Object.keys(stalls))('stops at once while %s (fault 34)', async (state) => {
+  test.each(Object.keys(stalls))('stops at once while %s', async (state) => {
     const client = world.idleClient();
     stalls[state](client);
     const started = failureOf(client.connection.start());
@@ -193,7 +194,7 @@ describe('a link', () => {
     expect(client.state()).toBe('reconnecting');
   });
 
-  test('is kept by pings, and given up when it falls silent (fault 27)', async () => {
+  test('is kept by pings, and given up when it falls silent', async () => {
     const client = await world.client();
     await clock.advance(600_000);
     expect(client.states).toEqual(opening);
@@ -203,7 +204,7 @@ describe('a link', () => {
     expect(client.state()).toBe('reconnecting');
   });
 
-  test('uses the second edge when the first is down (fault 31)', async () => {
+  test('uses the second edge when the first is down', async () => {
     edge.down = 'first:1';
     const client = world.idleClient({ edge: ['first:1', 'second:1'] });
     const started = client.connection.start();
@@ -219,7 +220,7 @@ describe('a link', () => {
     expect(client.states.filter((state) => state === 'ready').length).toBeLessThan(12);
   });
 
-  test('bounds what waits behind a slow commit, and then takes it as one batch (fault 32)', async () => {
+  test('bounds what waits behind a slow commit, and then takes it as one batch', async () => {
     const client = await world.client({}, { routes: [toActor(note)] });
     const { intake } = client.storage;
     const { accept } = intake;
@@ -240,7 +241,7 @@ describe('a link', () => {
     expect(client.states).toEqual(opening);
   });
 
-  test('stays with an edge that confirms slowly but steadily (fault 32)', async () => {
+  test('stays with an edge that confirms slowly but steadily', async () => {
     const client = await world.client();
     const [stream] = edge.streams;
     const { say } = stream;
@@ -289,7 +290,7 @@ describe('a link', () => {
     warn.mockRestore();
   });
 
-  test('registers thousands of routes, also after the start, and refuses a duplicate (fault 33)', async () => {
+  test('registers thousands of routes, also after the start, and refuses a duplicate', async () => {
     const routes = Array.from({ length: 3000 }, (_, i) => toActor({ ...note, name: `s/M${i}` }));
     const { connection } = world.idleClient({}, { routes });
     expect(connection.system.get('router:s/M2999')).toBeDefined();

@@ -1,5 +1,5 @@
 import { fromPromise, waitFor, type AnyActorRef, type AnyMachineSnapshot } from 'xstate';
-import type { Jobs } from '../serving/jobs.js';
+import type { Runs } from '../serving/runs.js';
 
 export const ingressIsAccepting = (ingress: AnyMachineSnapshot) => ingress.hasTag('accepting');
 
@@ -8,17 +8,17 @@ const ingressIsDone = (ingress: AnyMachineSnapshot) =>
 
 /** A lane that is backing off is not waited for: the edge has said that it cannot take it now. */
 const egressIsDone = (egress: AnyMachineSnapshot) =>
-  !egress.hasTag('taking') && (egress.context as { flights: number }).flights === 0;
+  !egress.hasTag('taking') && (egress.context as { sending: number }).sending === 0;
 
 /** Waits for each part in the order in which one makes work for the next. */
-export const createDrain = (jobs: Jobs, child: (id: string) => AnyActorRef) =>
+export const createDrain = (runs: Runs, child: (id: string) => AnyActorRef) =>
   fromPromise(async ({ signal }) => {
     // The children hear of the closing in the step that starts this.
     await Promise.resolve();
     await waitFor(child('ingress'), ingressIsDone, { signal });
-    await jobs.idle();
-    for (const sender of [child('courier'), child('egress')]) {
-      sender.send({ type: 'stir' });
+    await runs.idle();
+    for (const sender of [child('liveEgress'), child('egress')]) {
+      sender.send({ type: 'wake' });
       await waitFor(sender, egressIsDone, { signal });
     }
   });

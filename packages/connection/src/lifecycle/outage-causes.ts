@@ -1,5 +1,5 @@
-import type { Clock, ServerConnError } from '#protocol';
-import { httpStatusOf, proxyLimit } from '../transport/edge-error.js';
+import type { Clock, ServerConnError } from '#base';
+import { httpStatusOf, proxyLimit } from '../errors/edge-error.js';
 
 /** A proxy with a size limit may cut a busy link many times a second, and each cut is a new outage. */
 const cutWarningIntervalMs = 60_000;

@@ -1,8 +1,10 @@
+import { checkName, mailboxProblem, stoppedError, withDeadline } from '#base';
+import type { Presence } from '#wire';
 import { waitFor, type AnyActorRef, type AnyMachineSnapshot } from 'xstate';
-import { checkName, mailboxProblem, stoppedError, type Presence, type Transport } from '#protocol';
-import { abortedError, closedError } from '../calls/call-errors.js';
+import { abortedError, closedError } from '../errors/call-errors.js';
 import type { Environment } from '../environment.js';
-import { within } from '../transport/within.js';
+import type { Transport } from '../seams/transport.js';
+import { answerDeadline } from '../errors/edge-error.js';
 
 /** Waits for a connection, for as long as a call would, and asks the edge. */
 export async function askPresence(
@@ -12,9 +14,8 @@ export async function askPresence(
   cancel: AbortSignal | undefined,
 ): Promise<Presence[]> {
   for (const mailbox of mailboxes) checkName('mailbox', mailbox, mailboxProblem);
-  const timeoutMs = settings.requestTimeoutMs;
-  const limit = { clock, timeoutMs, setting: 'requestTimeoutMs', signals: cancel ? [cancel] : [] };
-  return within(limit, async (signal) => {
+  const deadline = answerDeadline(clock, 'requestTimeoutMs', settings.requestTimeoutMs, cancel);
+  return withDeadline(deadline, async ({ signal }) => {
     const settled = await waitFor(actor, (it) => it.matches('ready') || it.matches('closed'), {
       signal,
     });

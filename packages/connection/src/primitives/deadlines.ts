@@ -1,4 +1,4 @@
-import { ChurningMap, type Clock } from '#protocol';
+import { ChurningMap, type Clock } from '#base';
 
 export interface Timed {
   readonly dueAtMs: number;

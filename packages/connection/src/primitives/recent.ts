@@ -1,5 +1,5 @@
+import type { Clock } from '#base';
 import { LRUCache } from 'lru-cache';
-import type { Clock } from '#protocol';
 
 const maxBytes = 64 * 1024 * 1024;
 

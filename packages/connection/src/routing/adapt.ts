@@ -1,7 +1,7 @@
+import { atOnce } from '#base';
+import { expectsAnswer, identityOf, isRequest, type Envelope, type MethodInfo } from '#wire';
 import type { Message } from '@bufbuild/protobuf';
-import { atOnce, expectsAnswer, identityOf, isRequest } from '#protocol';
-import type { Envelope, MethodInfo } from '#protocol';
-import { routedEvent, type ActorRoute, type LiveRoute, type Meta } from './route.js';
+import { routedEvent, type ActorRoute, type LiveRoute, type Meta } from '../route.js';
 
 export function metaOf(method: MethodInfo, envelope: Envelope): Meta {
   const { sender, headers, msgId: messageId, expiresAtUnixMs } = envelope;

@@ -2,31 +2,43 @@ import {
   atOnce,
   detached,
   groupBy,
-  hasExpired,
-  heartbeat,
-  identityOf,
   isReplyAddress,
   nameProblem,
   quote,
-  routeOf,
-  RpcMeta_Kind as Kind,
   serverOf,
   StatusError,
-} from '#protocol';
-import type { Envelope, Incoming } from '#protocol';
+} from '#base';
+import { hasExpired, heartbeat, identityOf, routeOf, RpcMeta_Kind as Kind } from '#wire';
+import type { Envelope, Incoming } from '#wire';
 import { durableCorrelationPrefix } from '../contract.js';
 import type { Environment } from '../environment.js';
 import { Sealed } from '../primitives/sealed.js';
 import { rejection } from './rejection.js';
 import type { RouteTable } from './route-table.js';
-import type { Route } from './route.js';
-import type { Place, Routed, Router } from './router.js';
+import type { Route } from '../route.js';
+import type { Routed, Router } from './router.js';
 import { describeMismatch, isReadable, versionsRead } from './versions.js';
 
 interface Targets {
   router(name: string): Router;
   isLiveCall(correlationId: string): boolean;
   responses(batch: Sealed<Incoming>): void;
+}
+
+/** An envelope's place in its batch, which keeps the decisions in the order of the mail. */
+interface Place {
+  incoming: Incoming;
+  decision: Routed | undefined;
+}
+
+/** A router answers before `send` returns. Without an answer the mail must not count as handled. */
+function ask(router: Router, batch: Sealed<Incoming>): Routed[] {
+  let answer: Routed[] | undefined;
+  const listening = router.on('routed', ({ decisions }) => (answer = decisions.open()));
+  router.send({ type: 'dispatch', batch });
+  listening.unsubscribe();
+  if (!answer) throw new Error(`The actor ${router.id} did not answer.`);
+  return answer;
 }
 
 /** Sorts a batch among the routers and the live calls, and gathers the decisions in order. */
@@ -56,11 +68,12 @@ export class Dispatcher {
     const now = this.#env.clock.now();
     const places = batch.map((incoming): Place => ({ incoming, decision: undefined }));
     for (const [target, group] of groupBy(places, (place) => this.#triage(place, now))) {
-      if (target === 'calls') {
-        this.#targets.responses(new Sealed(group.map(({ incoming }) => incoming)));
-      } else if (target) {
-        const router = this.#targets.router(target.method.name);
-        router.send({ type: 'dispatch', batch: new Sealed(group) });
+      if (!target) continue;
+      const batch = new Sealed(group.map(({ incoming }) => incoming));
+      if (target === 'calls') this.#targets.responses(batch);
+      else {
+        const decisions = ask(this.#targets.router(target.method.name), batch);
+        group.forEach((place, index) => (place.decision = decisions[index]));
       }
     }
     return places.map(({ decision }) => decision).filter((decision) => decision !== undefined);

@@ -1,5 +1,6 @@
-import { StatusError } from '#protocol';
-import type { Incoming, Rejection, RejectionReason, StatusName } from '#protocol';
+import { StatusError, type StatusName } from '#base';
+import type { Incoming } from '#wire';
+import type { Rejection, RejectionReason } from '../seams/intake.js';
 
 /** All that a sender is told. */
 const statuses: Record<RejectionReason, [StatusName, string]> = {

@@ -1,5 +1,6 @@
-import { ServerConnError, type RegisteredRoute } from '#protocol';
-import type { Route } from './route.js';
+import { ServerConnError } from '#base';
+import type { RegisteredRoute } from '../seams/transport.js';
+import type { Route } from '../route.js';
 
 export function refuseDuplicateRoutes(
   known: ReadonlyMap<string, Route>,

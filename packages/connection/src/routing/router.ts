@@ -1,22 +1,21 @@
+import { atOnce, checkName, messageOf, StatusError } from '#base';
+import { unpackBody, type Incoming } from '#wire';
 import type { Message } from '@bufbuild/protobuf';
-import { fromTransition, type ActorRefFromLogic } from 'xstate';
-import { atOnce, checkName, messageOf, StatusError, unpackBody } from '#protocol';
-import type { Decision, Incoming, QueuedDelivery } from '#protocol';
+import { fromTransition, type ActorRefFromLogic, type AnyActorRef } from 'xstate';
 import type { RouterCounts } from '../contract.js';
-import type { Sealed } from '../primitives/sealed.js';
+import { Sealed } from '../primitives/sealed.js';
+import type { Decision, QueuedDelivery } from '../seams/intake.js';
 import { eventOf, metaOf } from './adapt.js';
 import { rejection } from './rejection.js';
 import type { RouteTable } from './route-table.js';
-import type { Route } from './route.js';
+import type { Route } from '../route.js';
 
 /** A queued delivery keeps its message, for a call that is served at once. */
 export type Routed = Exclude<Decision, QueuedDelivery> | (QueuedDelivery & { message: Message });
 
-/** An envelope's place in its batch, which its router fills. */
-export interface Place {
-  incoming: Incoming;
-  decision: Routed | undefined;
-}
+type Dispatch = { type: 'dispatch'; batch: Sealed<Incoming> };
+/** A router's answer: one decision for each envelope, in the same order. */
+type Answer = { type: 'routed'; decisions: Sealed<Routed> };
 
 interface RouterState {
   route: string;
@@ -27,19 +26,18 @@ export const routerId = (name: string) => `router:${name}`;
 
 /** The logic of every router. Its input is the name of its route. */
 export const createRouter = (routes: RouteTable) =>
-  fromTransition(
-    (state: RouterState, event: { type: 'dispatch'; batch: Sealed<Place> }) => {
+  fromTransition<RouterState, Dispatch, AnyActorRef['system'], string, Answer>(
+    (state, event, { emit }) => {
       if (event.type !== 'dispatch') return state;
       const route = routes.get(state.route)!;
-      let { routed, rejected } = state.counts;
-      for (const place of event.batch.open()) {
-        place.decision = decide(route, place.incoming);
-        if (place.decision.kind === 'rejection') rejected++;
-        else routed++;
-      }
+      const decisions = event.batch.open().map((incoming) => decide(route, incoming));
+      const refused = decisions.filter(({ kind }) => kind === 'rejection').length;
+      const routed = state.counts.routed + decisions.length - refused;
+      const rejected = state.counts.rejected + refused;
+      emit({ type: 'routed', decisions: new Sealed(decisions) });
       return { route: state.route, counts: { routed, rejected } };
     },
-    ({ input }: { input: string }) => ({ route: input, counts: { routed: 0, rejected: 0 } }),
+    ({ input }) => ({ route: input, counts: { routed: 0, rejected: 0 } }),
   );
 
 export type Router = ActorRefFromLogic<ReturnType<typeof createRouter>>;

@@ -1,6 +1,7 @@
-import { appVersionsOf, protocolVersion, quote, speaksFor, type Envelope } from '#protocol';
+import { quote, speaksFor } from '#base';
+import { appVersionsOf, protocolVersion, type Envelope } from '#wire';
 import type { ConnectionSettings } from '../options.js';
-import { EdgeError } from '../transport/edge-error.js';
+import { EdgeError } from '../errors/edge-error.js';
 
 export const versionsRead = ({ appVersion, acceptAppVersions }: ConnectionSettings) => [
   ...new Set([appVersion, ...acceptAppVersions]),

@@ -1,14 +1,15 @@
-import { asksAgain, ChurningMap, failureAnswer, StatusError } from '#protocol';
-import type { Answer, ClaimKey } from '#protocol';
-import { persist, type Environment } from '../environment.js';
+import { ChurningMap, StatusError } from '#base';
+import { asksAgain, failureAnswer, type Answer } from '#wire';
+import { retryStorage, type Environment } from '../environment.js';
 import { Recent } from '../primitives/recent.js';
-import type { Job } from './jobs.js';
+import type { ClaimKey } from '../seams/claims.js';
+import type { Run } from './runs.js';
 
 export const idOf = ({ sender, route, idempotencyKey }: ClaimKey) =>
   `${route}\0${sender}\0${idempotencyKey}`;
 
 /** Resolves with undefined where the request expired before its turn. */
-type Run = () => Promise<Answer | undefined>;
+type Handle = () => Promise<Answer | undefined>;
 
 /** Runs each request once: a duplicate shares the run, or is given its answer again. */
 export class Answers {
@@ -29,12 +30,17 @@ export class Answers {
     return this.#running.size >= this.#env.settings.replayCacheSize;
   }
 
-  async once(job: Job, key: ClaimKey, claimed: boolean, run: Run): Promise<Answer | undefined> {
+  async once(
+    run: Run,
+    key: ClaimKey,
+    claimed: boolean,
+    handle: Handle,
+  ): Promise<Answer | undefined> {
     const id = idOf(key);
     for (let shared = this.#running.get(id); shared; shared = this.#running.get(id)) {
       // If that run ends without an answer, this one takes its place.
-      const answer = await job.wait(shared.catch(() => undefined));
-      if (answer || job.hasExpired) return answer;
+      const answer = await run.wait(shared.catch(() => undefined));
+      if (answer || run.hasExpired) return answer;
     }
     const finished = this.#finished.get(id);
     if (finished) return finished;
@@ -43,7 +49,7 @@ export class Answers {
       const message = `${this.#env.settings.replayCacheSize} requests are under way, the recipient's replayCacheSize.`;
       return failureAnswer(new StatusError('RESOURCE_EXHAUSTED', message));
     }
-    const running = claimed ? this.#underClaim(job, key, run) : run();
+    const running = claimed ? this.#underClaim(run, key, handle) : handle();
     this.#running.set(id, running);
     try {
       const answer = await running;
@@ -54,26 +60,31 @@ export class Answers {
     }
   }
 
-  async #underClaim(job: Job, key: ClaimKey, run: Run): Promise<Answer | undefined> {
+  async #underClaim(run: Run, key: ClaimKey, handle: Handle): Promise<Answer | undefined> {
     const env = this.#env;
     const finish = (answer: Answer | undefined) =>
-      persist(env, 'handler', () => env.claims.finish(key, answer));
-    const wanted = () => !job.isCut && !job.hasExpired;
-    const claiming = persist(env, 'handler', () => env.claims.claim(key, job.outerSignal), wanted);
+      retryStorage(env, 'handler', () => env.claims.finish(key, answer));
+    const wanted = () => !run.isCut && !run.hasExpired;
+    const claiming = retryStorage(
+      env,
+      'handler',
+      () => env.claims.claim(key, run.outerSignal),
+      wanted,
+    );
     let answer: Answer | undefined;
     try {
-      const stored = await job.wait(claiming);
+      const stored = await run.wait(claiming);
       if (stored) return stored;
     } catch {
-      // The claim may yet be granted, to a job that has gone.
+      // The claim may yet be granted, to a run that has gone.
       claiming.then((stored) => (stored ? undefined : finish(undefined))).catch(() => {});
-      job.throwIfCut();
+      run.throwIfCut();
       return undefined;
     }
     try {
-      answer = await run();
+      answer = await handle();
     } finally {
-      await job.wait(finish(answer && asksAgain(answer) ? undefined : answer));
+      await run.wait(finish(answer && asksAgain(answer) ? undefined : answer));
     }
     return answer;
   }

@@ -1,9 +1,9 @@
+import { telemetry } from '#base';
 import type { Message } from '@bufbuild/protobuf';
-import { telemetry } from '#protocol';
 import type { Environment } from '../environment.js';
 import { Slots } from '../primitives/slots.js';
-import type { HandlerRoute, Meta } from '../routing/route.js';
-import type { Job } from './jobs.js';
+import type { HandlerRoute, Meta } from '../route.js';
+import type { Run } from './runs.js';
 
 /** Stands for the result of a handler whose request expired before its turn. */
 export const notRun = Symbol('not run');
@@ -16,19 +16,19 @@ class HandlerMeta {
   static readonly #signal = {
     enumerable: true,
     get(this: HandlerMeta): AbortSignal {
-      return this.#job.signal;
+      return this.#run.signal;
     },
   };
   declare readonly signal: AbortSignal;
-  readonly #job: Job;
+  readonly #run: Run;
 
-  private constructor(job: Job) {
-    this.#job = job;
+  private constructor(run: Run) {
+    this.#run = run;
   }
 
-  static of(meta: Meta, job: Job) {
+  static of(meta: Meta, run: Run) {
     return Object.defineProperty(
-      Object.assign(new HandlerMeta(job), meta),
+      Object.assign(new HandlerMeta(run), meta),
       'signal',
       HandlerMeta.#signal,
     );
@@ -63,18 +63,18 @@ export class Handlers {
   }
 
   /** A handler keeps its slot until it ends, even when nobody waits for it any more. */
-  async run(job: Job, route: HandlerRoute, message: Message, meta: Meta): Promise<unknown> {
+  async run(run: Run, route: HandlerRoute, message: Message, meta: Meta): Promise<unknown> {
     const slots = this.#slotsOf(route);
     const { name } = route.method;
     if (!slots.tryAcquire(name)) {
-      const turn = slots.acquire(name, job.signal);
+      const turn = slots.acquire(name, run.signal);
       this.#limitReached();
       if (!(await turn)) return notRun;
     }
     try {
       return await this.#supervise(route, meta, () => {
-        if (job.isCut || job.hasExpired) return notRun;
-        const given = HandlerMeta.of(meta, job);
+        if (run.isCut || run.hasExpired) return notRun;
+        const given = HandlerMeta.of(meta, run);
         const traced = telemetry()
           ?.process(name, meta)
           .run(() => route.handler(message, given));

@@ -1,5 +1,6 @@
+import { deferred, sleep } from '#base';
+import { encodeEnvelope, statusOf, successAnswer } from '#wire';
 import { StringValueSchema } from '@bufbuild/protobuf/wkt';
-import { deferred, encodeEnvelope, sleep, statusOf, successAnswer } from '#protocol';
 import { settle } from '../fixtures/clock.fixture.js';
 import {
   echo,
@@ -63,13 +64,13 @@ test('an idempotent method takes no claim', async () => {
   expect(server.storage.claimed.size).toBe(0);
 });
 
-test('two senders with one key both run (fault 26)', async () => {
+test('two senders with one key both run', async () => {
   const server = await world.server([handler(echo, (message) => message)]);
   await Promise.all(['a', 'b'].map((from) => serve(server, request(from, { from, key: 'one' }))));
   expect(answers()).toEqual(['for-a: a', 'for-b: b']);
 });
 
-test('a request that expires while it waits for a slot is not run (fault 22)', async () => {
+test('a request that expires while it waits for a slot is not run', async () => {
   const { route, runs, release } = gated(echo);
   const server = await world.server([route], { maxConcurrentHandlers: 1 });
   void serve(server, request('first'));
@@ -83,7 +84,7 @@ test('a request that expires while it waits for a slot is not run (fault 22)', a
   expect(server.connection.stats()).toMatchObject({ expired: 1, runningHandlers: 0 });
 });
 
-test('a cache full of running calls evicts none, and pushes back (fault 25)', async () => {
+test('a cache full of running calls evicts none, and pushes back', async () => {
   const { route, runs, release } = gated(echo);
   const server = await world.server([route], { replayCacheSize: 2 });
   for (const value of ['a', 'b', 'c', 'a']) void serve(server, request(value));

@@ -1,31 +1,27 @@
-import type { Message } from '@bufbuild/protobuf';
+import { fieldOf, messageOf, quote, ServerConnError, StatusError } from '#base';
 import {
   askerOf,
   buildResponse,
   expectsAnswer,
   failureAnswer,
-  fieldOf,
   isRequest,
-  messageOf,
-  quote,
   routeOf,
-  ServerConnError,
   standInFor,
-  StatusError,
   successAnswer,
-  telemetry,
+  traceAnswer,
   unpackBody,
-} from '#protocol';
-import type { Answer, Envelope } from '#protocol';
-import type { Courier } from '../egress/courier.js';
+} from '#wire';
+import type { Answer, Envelope } from '#wire';
+import type { Message } from '@bufbuild/protobuf';
+import type { LiveSender } from '../egress/live-sender.js';
 import type { Environment } from '../environment.js';
 import { eventOf, metaOf } from '../routing/adapt.js';
 import { statusFor } from '../routing/rejection.js';
 import type { RouteTable } from '../routing/route-table.js';
-import type { HandlerRoute, LiveRoute, Meta } from '../routing/route.js';
+import type { HandlerRoute, LiveRoute, Meta } from '../route.js';
 import { Answers } from './answers.js';
 import { Handlers, notRun } from './handlers.js';
-import { expiredStatus, type Job, type Jobs } from './jobs.js';
+import { expiredStatus, type Run, type Runs } from './runs.js';
 import { LiveRequests } from './live-requests.js';
 
 type Served = HandlerRoute | LiveRoute;
@@ -38,17 +34,17 @@ export class Server {
   expired = 0;
   readonly #env: Environment;
   readonly #routes: RouteTable;
-  readonly #jobs: Jobs;
-  readonly #courier: Courier;
+  readonly #runs: Runs;
+  readonly #liveSender: LiveSender;
   readonly #answers: Answers;
 
-  constructor(env: Environment, routes: RouteTable, jobs: Jobs, courier: Courier) {
+  constructor(env: Environment, routes: RouteTable, runs: Runs, liveSender: LiveSender) {
     this.handlers = new Handlers(env);
     this.live = new LiveRequests(env.live);
     this.#env = env;
     this.#routes = routes;
-    this.#jobs = jobs;
-    this.#courier = courier;
+    this.#runs = runs;
+    this.#liveSender = liveSender;
     this.#answers = new Answers(env);
   }
 
@@ -56,14 +52,14 @@ export class Server {
   serve(envelope: Envelope, signal?: AbortSignal, message?: Message): Promise<void> {
     const found = this.#routes.get(routeOf(envelope));
     const route = found?.kind === 'actor' ? undefined : found;
-    return this.#jobs.run(this.#expiryOf(envelope, route), signal, async (job) => {
+    return this.#runs.start(this.#expiryOf(envelope, route), signal, async (run) => {
       try {
-        if (isRequest(envelope)) await this.#request(job, route, envelope, message);
-        else await this.#event(job, route, envelope);
+        if (isRequest(envelope)) await this.#request(run, route, envelope, message);
+        else await this.#event(run, route, envelope);
       } catch (error) {
         // A connection that was refused for good is not this message's fault, so it waits.
-        if (this.#cameOfClosing(error) && this.#courier.closedBy?.code !== 'STOPPED') {
-          await job.wait(new Promise(() => {}));
+        if (this.#cameOfClosing(error) && this.#liveSender.closedBy?.code !== 'STOPPED') {
+          await run.wait(new Promise(() => {}));
         }
         throw error;
       }
@@ -78,45 +74,45 @@ export class Server {
     return route?.kind === 'live' ? clock.now() + settings.waiterTtlMs : Infinity;
   }
 
-  async #event(job: Job, route: Served | undefined, envelope: Envelope): Promise<void> {
+  async #event(run: Run, route: Served | undefined, envelope: Envelope): Promise<void> {
     if (!route) {
       const message = `No handler or live actor has a route for ${quote(routeOf(envelope))}.`;
       throw new ServerConnError('UNROUTED', message);
     }
     const message = unpackBody(route.method.input, envelope.body);
     const meta = metaOf(route.method, envelope);
-    await job.wait<unknown>(
+    await run.wait<unknown>(
       route.kind === 'handler'
-        ? this.handlers.run(job, route, message, meta)
+        ? this.handlers.run(run, route, message, meta)
         : Promise.resolve(
             this.#env.supervise(route, meta, () =>
-              this.live.tell(job, route, eventOf(route, message, meta), meta),
+              this.live.tell(run, route, eventOf(route, message, meta), meta),
             ),
           ),
     );
   }
 
-  async #request(job: Job, route: Served | undefined, envelope: Envelope, message?: Message) {
-    const answer = job.hasExpired ? undefined : await this.#answer(job, route, envelope, message);
+  async #request(run: Run, route: Served | undefined, envelope: Envelope, message?: Message) {
+    const answer = run.hasExpired ? undefined : await this.#answer(run, route, envelope, message);
     if (!answer) this.expired++;
-    if (!answer || job.hasExpired) return;
+    if (!answer || run.hasExpired) return;
     const { clock, settings, logger } = this.#env;
     const now = clock.now();
     const response = buildResponse(settings, askerOf(envelope), answer, now);
-    telemetry()?.answer(envelope, response);
-    const untilMs = Math.min(job.dueAtMs, now + settings.waiterTtlMs);
+    traceAnswer(envelope, response);
+    const untilMs = Math.min(run.dueAtMs, now + settings.waiterTtlMs);
     try {
-      await job.wait(this.#courier.deliver(response, untilMs));
+      await run.wait(this.#liveSender.deliver(response, untilMs));
     } catch (error) {
-      if (job.isCut || this.#cameOfClosing(error)) throw error;
+      if (run.isCut || this.#cameOfClosing(error)) throw error;
       const fields = { route: routeOf(envelope), recipient: response.recipient };
       logger.warn(fields, `A response was not delivered. ${messageOf(error)}`);
       const standIn = standInFor(response.bytes, (error as ServerConnError).code, now);
-      if (standIn) await job.wait(this.#courier.deliver(standIn, untilMs).catch(() => {}));
+      if (standIn) await run.wait(this.#liveSender.deliver(standIn, untilMs).catch(() => {}));
     }
   }
 
-  #answer(job: Job, route: Served | undefined, envelope: Envelope, decoded: Message | undefined) {
+  #answer(run: Run, route: Served | undefined, envelope: Envelope, decoded: Message | undefined) {
     if (!route) return failureAnswer(statusFor('UNROUTED'));
     const { method } = route;
     let message: Message;
@@ -127,34 +123,34 @@ export class Server {
     }
     const meta = metaOf(method, envelope);
     const key = { sender: meta.sender, route: method.name, idempotencyKey: meta.idempotencyKey };
-    return this.#answers.once(job, key, !method.idempotent, () =>
-      this.#run(job, route, message, meta),
+    return this.#answers.once(run, key, !method.idempotent, () =>
+      this.#run(run, route, message, meta),
     );
   }
 
-  async #run(job: Job, route: Served, message: Message, meta: Meta): Promise<Answer | undefined> {
+  async #run(run: Run, route: Served, message: Message, meta: Meta): Promise<Answer | undefined> {
     try {
-      if (route.kind === 'live') return await this.live.ask(job, route, message, meta);
-      const result = await job.wait(this.handlers.run(job, route, message, meta));
+      if (route.kind === 'live') return await this.live.ask(run, route, message, meta);
+      const result = await run.wait(this.handlers.run(run, route, message, meta));
       if (result === notRun) return undefined;
       const { method } = route;
       return expectsAnswer(method) ? successAnswer(method.output, result) : successAnswer();
     } catch (error) {
-      if (job.isCut || this.#cameOfClosing(error)) throw error;
-      return this.#failure(job, route, error);
+      if (run.isCut || this.#cameOfClosing(error)) throw error;
+      return this.#failure(run, route, error);
     }
   }
 
-  #failure(job: Job, route: Served, error: unknown): Answer {
+  #failure(run: Run, route: Served, error: unknown): Answer {
     if (!(error instanceof StatusError)) {
       this.#env.notify({ type: 'error', source: 'handler', route: route.method.name, error });
       // Its signal may have stopped it half way, which is doubt and not failure.
-      return failureAnswer(job.hasExpired ? expiredStatus() : error);
+      return failureAnswer(run.hasExpired ? expiredStatus() : error);
     }
     try {
       return failureAnswer(error);
     } catch (unsendable) {
-      return this.#failure(job, route, unsendable);
+      return this.#failure(run, route, unsendable);
     }
   }
 
@@ -162,6 +158,6 @@ export class Server {
   #cameOfClosing(error: unknown): boolean {
     const chain = new Set([error]);
     for (const each of chain) chain.add(fieldOf(each, 'cause'));
-    return this.#courier.closedBy !== undefined && chain.has(this.#courier.closedBy);
+    return this.#liveSender.closedBy !== undefined && chain.has(this.#liveSender.closedBy);
   }
 }

@@ -1,6 +1,7 @@
-import { extendEnvelope, messageOf, type Outgoing } from '#protocol';
+import { messageOf } from '#base';
+import { extendEnvelope, type Outgoing } from '#wire';
 import type { ConnectionSettings } from '../options.js';
-import { EdgeError } from './edge-error.js';
+import { EdgeError } from '../errors/edge-error.js';
 
 export type Headers = Record<string, string>;
 

@@ -1,11 +1,11 @@
+import { onAbort } from '#base';
+import { encodeFrame, grpcMethod, link, MailboxService } from '#wire';
 import type { DescMessage, DescMethod, MessageShape } from '@bufbuild/protobuf';
 import { status, type Client } from '@grpc/grpc-js';
-import { encodeFrame, grpcMethod, link, MailboxService } from '#protocol';
 import type { OpenLink } from '../contract.js';
 import type { ConnectionSettings, MailboxClient } from '../options.js';
-import { onAbort } from '../primitives/on-abort.js';
 import type { Headers } from './credentials.js';
-import { closedError } from './edge-error.js';
+import { closedError } from '../errors/edge-error.js';
 import { dial, metadataOf } from './grpc-channel.js';
 
 function unary<I extends DescMessage, O extends DescMessage>(

@@ -1,7 +1,8 @@
 import { createServer } from 'node:net';
+import { hostOf, isLoopback, systemClock } from '#base';
+import { grpcMethod, MailboxService } from '#wire';
 import { Server, ServerCredentials } from '@grpc/grpc-js';
 import { waitFor } from 'xstate';
-import { grpcMethod, hostOf, isLoopback, MailboxService, systemClock } from '#protocol';
 import { memoryEdge } from '../fixtures/edge.fixture.js';
 import { createPeer, echo, failureOf, handler, note } from '../fixtures/peer.fixture.js';
 
@@ -58,7 +59,7 @@ test('says so when the link is demanded of an edge that has none', async () => {
   await expect(connection.start()).rejects.toThrow(/has no link. Set connection.transport/);
 });
 
-test("takes gRPC's own size limit as final (fault 15)", async () => {
+test("takes gRPC's own size limit as final", async () => {
   const { address: edge } = await foreignEdge({ 'grpc.max_receive_message_length': 1000 });
   const { connection } = createPeer({ edge, mailbox: 'client', remote: 'server' });
   await connection.start();
@@ -66,7 +67,7 @@ test("takes gRPC's own size limit as final (fault 15)", async () => {
   expect(error.code).toBe('ENVELOPE_TOO_LARGE');
 });
 
-test('moves to the next edge when one goes, and warns of the cause (fault 31)', async () => {
+test('moves to the next edge when one goes, and warns of the cause', async () => {
   const [first, second] = [await foreignEdge(), await foreignEdge()];
   first.server.forceShutdown();
   const client = createPeer({

@@ -1,4 +1,4 @@
-import { buildEvent, heartbeat, type Outgoing } from '#protocol';
+import { buildEvent, heartbeat, type Outgoing } from '#wire';
 import type { Environment } from '../environment.js';
 
 export function heartbeatTo(remote: string, { clock, settings }: Environment): Outgoing {

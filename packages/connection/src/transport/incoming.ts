@@ -1,8 +1,7 @@
+import { decodeEnvelope, EnvelopeSchema, extendEnvelope, timeLeftOf, type Incoming } from '#wire';
 import { create } from '@bufbuild/protobuf';
 import { BinaryReader } from '@bufbuild/protobuf/wire';
-import { decodeEnvelope, EnvelopeSchema, extendEnvelope, timeLeftOf } from '#protocol';
-import type { Incoming } from '#protocol';
-import { EdgeError } from './edge-error.js';
+import { EdgeError } from '../errors/edge-error.js';
 
 /** Bytes that are no envelope still have a place in the sequence, and become a dead letter. */
 export function readIncoming(bytes: Uint8Array): Incoming & { malformed?: true } {

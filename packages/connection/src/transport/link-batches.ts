@@ -1,6 +1,6 @@
-import { versionRefusals, type link, type Outgoing, type Refusal } from '#protocol';
+import { versionRefusals, type link, type Outgoing, type Refusal } from '#wire';
 import type { Environment } from '../environment.js';
-import { asEdgeError, closedError, refusalError, refusesOurVersion } from './edge-error.js';
+import { asEdgeError, closedError, refusalError, refusesOurVersion } from '../errors/edge-error.js';
 import type { LinkSession } from './link-session.js';
 import { SendWindow } from './send-window.js';
 

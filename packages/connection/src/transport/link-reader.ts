@@ -1,6 +1,6 @@
-import type { Incoming, link } from '#protocol';
-import { onAbort } from '../primitives/on-abort.js';
-import { EdgeError } from './edge-error.js';
+import { onAbort } from '#base';
+import type { Incoming, link } from '#wire';
+import { EdgeError } from '../errors/edge-error.js';
 import { cursorAfter, inSequence, readArrival } from './incoming.js';
 import type { LinkSession } from './link-session.js';
 

@@ -1,8 +1,9 @@
+import { deferred, type Deferred } from '#base';
+import { link } from '#wire';
 import { create, type MessageInitShape } from '@bufbuild/protobuf';
-import { deferred, link, type Deferred } from '#protocol';
 import type { LinkStream } from '../contract.js';
 import type { Environment } from '../environment.js';
-import { closedError, timeoutError } from './edge-error.js';
+import { closedError, timeoutError } from '../errors/edge-error.js';
 
 export type Frame = NonNullable<MessageInitShape<typeof link.ClientFrameSchema>['frame']>;
 

@@ -1,25 +1,26 @@
+import { deferred, withDeadline } from '#base';
+import { link, protocolVersion, type Outgoing } from '#wire';
 import { create } from '@bufbuild/protobuf';
-import { deferred, link, protocolVersion } from '#protocol';
-import type { Outgoing, RegisteredRoute, Transport, TransportListener } from '#protocol';
 import type { LinkStream } from '../contract.js';
 import type { Environment } from '../environment.js';
+import type { RegisteredRoute, Transport, TransportListener } from '../seams/transport.js';
 import { fetchHeaders, fetchToken, withHeaders } from './credentials.js';
 import {
+  answerDeadline,
   asEdgeError,
   closedError,
+  EdgeError,
   proxyLimitError,
   refusalError,
   refusesCredentials,
   withPermanence,
-  EdgeError,
-} from './edge-error.js';
+} from '../errors/edge-error.js';
 import { grpcLinkOpener } from './grpc-clients.js';
 import { firstHeartbeat } from './heartbeat.js';
 import { readArrival } from './incoming.js';
 import { LinkBatches } from './link-batches.js';
 import { LinkReader } from './link-reader.js';
 import { LinkSession, type Frame } from './link-session.js';
-import { within } from './within.js';
 
 interface Welcomed {
   welcome: link.Welcome;
@@ -129,9 +130,9 @@ export class LinkTransport implements Transport {
   async #withHeaders(batch: readonly Outgoing[]): Promise<readonly Outgoing[]> {
     const { clock, settings } = this.#env;
     if (!settings.headers) return batch;
-    const signals = [this.#closing.signal];
-    const limit = { clock, setting: 'sendTimeoutMs', timeoutMs: settings.sendTimeoutMs, signals };
-    return within(limit, () => withHeaders(settings, batch));
+    const { signal } = this.#closing;
+    const deadline = answerDeadline(clock, 'sendTimeoutMs', settings.sendTimeoutMs, signal);
+    return withDeadline(deadline, () => withHeaders(settings, batch));
   }
 
   async #ask(frame: Frame): Promise<link.Result> {

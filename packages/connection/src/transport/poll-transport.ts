@@ -1,46 +1,36 @@
-import { toBinary, create, type MessageInitShape } from '@bufbuild/protobuf';
+import { groupBy, ServerConnError, serverOf, sleep, waitAtMost, withDeadline } from '#base';
 import {
   AckUpToRequestSchema,
   appVersionsOf,
   decodeEnvelope,
   envelopeRefusals,
   EnvelopeSchema,
-  groupBy,
   maxEnvelopeBytes,
   PullRequestSchema,
   RpcMeta_Kind as Kind,
   SendRequestSchema,
-  serverOf,
-  ServerConnError,
-  sleep,
   versionRefusals,
-  waitAtMost,
-} from '#protocol';
-import type {
-  Envelope,
-  Outgoing,
-  Refusal,
-  SendResponseSchema,
-  Transport,
-  TransportListener,
-} from '#protocol';
+} from '#wire';
+import type { Envelope, Outgoing, Refusal, SendResponseSchema } from '#wire';
+import { toBinary, create, type MessageInitShape } from '@bufbuild/protobuf';
 import type { Environment } from '../environment.js';
 import type { MailboxClient } from '../options.js';
 import { Slots } from '../primitives/slots.js';
+import type { Transport, TransportListener } from '../seams/transport.js';
 import { fetchHeaders, fetchToken, type Headers } from './credentials.js';
 import {
+  answerDeadline,
   asEdgeError,
   closedError,
   refusalError,
   refusesCredentials,
   refusesOurVersion,
   withPermanence,
-  type EdgeError,
-} from './edge-error.js';
+} from '../errors/edge-error.js';
+import type { EdgeError } from '../errors/edge-error.js';
 import { openGrpcMailbox } from './grpc-clients.js';
 import { firstHeartbeat } from './heartbeat.js';
 import { inSequence, readArrival } from './incoming.js';
-import { within } from './within.js';
 
 const maxConcurrentSends = 64;
 const shortestEmptyPullMs = 50;
@@ -278,8 +268,8 @@ export class PollTransport implements Transport {
     cancel = this.#closing.signal,
   ): Promise<R> {
     const { clock, settings } = this.#env;
-    const limit = { clock, setting, timeoutMs, signals: [this.#closing.signal, cancel] };
-    return within(limit, async (signal) => {
+    const deadline = answerDeadline(clock, setting, timeoutMs, this.#closing.signal, cancel);
+    return withDeadline(deadline, async ({ signal }) => {
       const extra = await fetchHeaders(settings, recipient);
       signal.throwIfAborted();
       return invoke({ signal, headers: { ...this.#authorization, ...extra } }, extra);

@@ -1,4 +1,4 @@
-import { deferred, type Deferred } from '#protocol';
+import { deferred, type Deferred } from '#base';
 
 const smallestBytes = 16 * 1024;
 

@@ -3,7 +3,7 @@ import { runInNewContext } from 'node:vm';
 import { create, isFieldSet, toBinary } from '@bufbuild/protobuf';
 import { anyPack, FieldDescriptorProtoSchema, TimestampSchema } from '@bufbuild/protobuf/wkt';
 import fc from 'fast-check';
-import * as protocol from '#protocol';
+import * as base from '#base';
 import { refusal, thrownBy } from '../machine/host.fixture.js';
 import { Codec, inspectSaved } from './codec.js';
 
@@ -104,11 +104,11 @@ describe('errors', () => {
   const details = [anyPack(TimestampSchema, create(TimestampSchema, { seconds: 5n }))];
 
   test.each([
-    new protocol.ServerConnError('CODE', 'a', { outcome: 'unknown', cause: new RangeError('b') }),
-    new protocol.StatusError('NOT_FOUND', 'a', details),
-    new protocol.RequestTimeoutError('a', { cause: 7n }),
-    new protocol.TooManyPendingRequestsError('a'),
-    new protocol.EventNotAcceptedError('a'),
+    new base.ServerConnError('CODE', 'a', { outcome: 'unknown', cause: new RangeError('b') }),
+    new base.StatusError('NOT_FOUND', 'a', details),
+    new base.RequestTimeoutError('a', { cause: 7n }),
+    new base.TooManyPendingRequestsError('a'),
+    new base.EventNotAcceptedError('a'),
     new AggregateError([new SyntaxError('b')], 'a'),
     new DOMException('a', 'AbortError'),
   ])('$name keeps its class and fields', (error) => {
@@ -184,7 +184,7 @@ test('the stored format is pinned', () => {
     [new Uint8Array([1, 2]), Buffer.from('hi'), new Money(5n)],
     create(TimestampSchema, { seconds: 5n }),
     create(FieldDescriptorProtoSchema, { name: 'id' }),
-    Object.assign(new protocol.StatusError('NOT_FOUND', 'gone'), { stack: 'at here' }),
+    Object.assign(new base.StatusError('NOT_FOUND', 'gone'), { stack: 'at here' }),
   ];
   const golden = readFileSync(new URL('./golden/values.txt', import.meta.url), 'utf8');
   const lines = golden.trimEnd().split(/\r?\n/);

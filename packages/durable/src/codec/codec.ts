@@ -1,10 +1,8 @@
-import { atOnce, messageOf, quote, ServerConnError } from '#protocol';
+import { atOnce, messageOf, quote, ServerConnError } from '#base';
 import { reviveBuiltIn } from './built-ins.js';
 import { readValue, writeJson, writeRich, type Reduced } from './format.js';
 import { isKeptWhole, type StoredError } from './stored-error.js';
 import { Survey, type Problem } from './survey.js';
-
-export { inspectSaved } from './inspect-saved.js';
 
 /** Stores instances of one class of the user's. */
 export interface ClassCodec<Value = unknown, Data = unknown> {

@@ -1,5 +1,5 @@
+import { ServerConnError } from '#base';
 import { parse, stringify } from 'devalue';
-import { ServerConnError } from '#protocol';
 
 /** What is stored in place of a value that devalue does not keep, or does not keep well. */
 export type Reduced = [kind: string, payload: unknown];

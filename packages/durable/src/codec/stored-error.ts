@@ -5,7 +5,7 @@ import {
   ServerConnError,
   StatusError,
   TooManyPendingRequestsError,
-} from '#protocol';
+} from '#base';
 
 export interface StoredError {
   class: string;

@@ -1,10 +1,9 @@
-import { quote, ServerConnError } from '#protocol';
+import { quote, ServerConnError } from '#base';
 import type { StateValue } from 'xstate';
 import type { Ignored } from '../machine/contract.js';
 import type { Definition } from '../machine/definition.js';
 import type { Structure } from '../machine/structure.js';
-import type { Offer } from '../storage/cluster.js';
-import type { Deployment, DeploymentsSeen } from '../storage/records.js';
+import type { Deployment, DeploymentsSeen, Offer } from '../records.js';
 import { eventsOf, mayTake, structureIn } from './compare.js';
 
 /** An event that this code would ignore, and that newer code takes. */

@@ -1,6 +1,6 @@
-import { isThenable, RetryTimer, type Clock, type Retry } from '#protocol';
+import { isThenable, RetryTimer, type Clock, type Retry } from '#base';
 import { ChangedContext } from './changed-context.js';
-import type { Act } from './effect.js';
+import type { Act } from '../machine/effect.js';
 
 interface Options {
   clock: Clock;

@@ -22,8 +22,8 @@ export function deliveryOf(self: object): Delivery {
 
 export function setDelivery(
   self: object,
-  life: string,
-  { n, key = `${life}-${n}` }: { n: number; key?: EffectKey },
+  treeId: string,
+  { n, key = `${treeId}-${n}` }: { n: number; key?: EffectKey },
   attempt: number,
 ): void {
   deliveries.set(self, { idempotencyKey: key, attempt: Math.max(attempt, 1) });

@@ -1,5 +1,5 @@
-import { deferred, type Deferred } from '#protocol';
-import type { Effect } from './effect.js';
+import { deferred, type Deferred } from '#base';
+import type { Effect } from '../machine/effect.js';
 
 interface Options {
   /** Calls `begin` at once, or when the host is ready for the user's code that the effect runs. */

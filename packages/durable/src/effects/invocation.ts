@@ -1,5 +1,5 @@
+import { quote } from '#base';
 import type { AnyEventObject, Observer, Subscription } from 'xstate';
-import { quote } from '#protocol';
 import type { CommittedTree } from '../machine/committed-tree.js';
 import type { Work } from '../machine/contract.js';
 import { createDetached, halt, type AnySnapshot, type Ref } from '../machine/internals.js';
@@ -8,12 +8,12 @@ import { OutsideRefs } from '../machine/outside-refs.js';
 import type { Encoded } from '../machine/saved.js';
 import { dataOf, readData } from '../machine/snapshots.js';
 import { setDelivery } from './delivery.js';
-import { workOfEffect, type ReportBody, type Start } from './effect.js';
+import { workOfEffect, type ReportBody, type Start } from '../machine/effect.js';
 import { UnstoredSends } from './unstored-sends.js';
 
 /** What an invocation needs of its runner. */
-export interface Surroundings {
-  life: string;
+export interface InvocationHost {
+  treeId: string;
   maxUnstoredBytes: number;
   latest(this: void): CommittedTree;
   report(body: ReportBody, settled?: () => void): void;
@@ -38,7 +38,7 @@ interface Listener {
 export class Invocation {
   readonly isPromise: boolean;
   readonly #start: Start;
-  readonly #around: Surroundings;
+  readonly #host: InvocationHost;
   readonly #refs: OutsideRefs;
   readonly #unstored: UnstoredSends;
   readonly #watchers = new Set<Watcher>();
@@ -46,18 +46,18 @@ export class Invocation {
   #actor: Ref | undefined;
   #ended = false;
 
-  constructor(start: Start, around: Surroundings) {
+  constructor(start: Start, host: InvocationHost) {
     this.isPromise = start.isPromise;
     this.#start = start;
-    this.#around = around;
+    this.#host = host;
     this.#unstored = new UnstoredSends(
-      around.maxUnstoredBytes,
+      host.maxUnstoredBytes,
       `${quote(start.id)} was stopped`,
       'Invoke it again from onError, send less often,',
     );
     this.#refs = new OutsideRefs({
-      life: around.life,
-      latest: around.latest,
+      treeId: host.treeId,
+      latest: host.latest,
       send: (to, event) => this.#send(to, event),
       subscribe: (to, observer) => add(this.#watchers, { to, observer, seen: this.#stateOf(to) }),
       on: (to, type, hear) => add(this.#listeners, { to, type, hear }),
@@ -82,7 +82,7 @@ export class Invocation {
       const { src, systemId } = refs.refOf(n, id);
       registerRef(actor, refs.reach, n, id);
       Object.assign(actor, { src, systemId });
-      setDelivery(actor, this.#around.life, this.#start, attempt);
+      setDelivery(actor, this.#host.treeId, this.#start, attempt);
       let last: unknown = actor.getSnapshot();
       actor.subscribe({
         next: (snapshot: AnySnapshot) => {
@@ -92,7 +92,7 @@ export class Invocation {
         error: () => this.#guard(() => this.#report(actor.getSnapshot() as AnySnapshot)),
       });
       actor.on('*', (event) =>
-        this.#guard(() => this.#around.emitted(n, refs.encode(event, 'an emitted event'))),
+        this.#guard(() => this.#host.emitted(n, refs.encode(event, 'an emitted event'))),
       );
       actor.start();
     });
@@ -136,15 +136,15 @@ export class Invocation {
   }
 
   #stateOf(n: number): string | undefined {
-    const member = this.#around.latest().saved.members.get(n);
-    return member && JSON.stringify([member.status, member.value, member.context, member.data]);
+    const node = this.#host.latest().saved.nodes.get(n);
+    return node && JSON.stringify([node.status, node.value, node.context, node.data]);
   }
 
   #send(to: number, event: AnyEventObject, via?: number): void {
     if (this.#unstored.overflowed || (this.#ended && via !== undefined)) return;
     this.#guard(() => {
       const body = { type: 'send', to, event: this.#refs.encodeEvent(event) } as const;
-      this.#around.report(via === undefined ? body : { ...body, via }, this.#count(body.event));
+      this.#host.report(via === undefined ? body : { ...body, via }, this.#count(body.event));
     });
   }
 
@@ -154,15 +154,12 @@ export class Invocation {
     const { status } = snapshot;
     if (status === 'active') {
       const text = this.#refs.encode(data, `the state of ${quote(id)}`);
-      return this.#around.report(
-        { type: 'snapshot', of: n, status, data: text },
-        this.#count(text),
-      );
+      return this.#host.report({ type: 'snapshot', of: n, status, data: text }, this.#count(text));
     }
     const text = this.#refs.encodeWhole(data);
     this.#ended = true;
-    this.#around.ended(text === undefined ? data : undefined);
-    this.#around.report({ type: 'snapshot', of: n, status, ...(text && { data: text }) });
+    this.#host.ended(text === undefined ? data : undefined);
+    this.#host.report({ type: 'snapshot', of: n, status, ...(text && { data: text }) });
   }
 
   /** Once it has ended, no `onError` could hear of a refusal, so the host does the counting. */

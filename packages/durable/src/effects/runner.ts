@@ -1,4 +1,4 @@
-import { deferred, detached, inOwnContext, type Clock, type Deferred, type Retry } from '#protocol';
+import { deferred, detached, inOwnContext, type Clock, type Deferred, type Retry } from '#base';
 import type { Work } from '../machine/contract.js';
 import type { Args } from '../machine/internals.js';
 import { OutsideRefs } from '../machine/outside-refs.js';
@@ -10,13 +10,13 @@ import { setDelivery } from './delivery.js';
 import {
   workOfEffect,
   type Act,
-  type Commit,
+  type CommitEffect,
   type Effect,
   type EffectPort,
   type Report,
   type ReportBody,
   type Start,
-} from './effect.js';
+} from '../machine/effect.js';
 import { EffectLine } from './effect-line.js';
 import { Invocation } from './invocation.js';
 
@@ -42,7 +42,7 @@ export class EffectRunner {
   readonly #invocations = new Map<number, Invocation>();
   /** Actions and deliveries that the tree may still hold, and whether each is done. */
   readonly #taken = new Map<number, boolean>();
-  #commit!: Commit;
+  #commit!: CommitEffect;
   #owesAck = false;
   #ackTimer: unknown;
   #drained: Deferred<void> | undefined;
@@ -204,7 +204,7 @@ export class EffectRunner {
   #start(start: Start): void {
     if (this.#invocations.has(start.n)) return;
     const invocation = new Invocation(start, {
-      life: this.#commit.life,
+      treeId: this.#commit.treeId,
       latest: () => this.#commit.tree,
       maxUnstoredBytes: this.#maxUnstoredBytes,
       report: (body, settled) => {
@@ -258,9 +258,9 @@ export class EffectRunner {
 
   #perform(action: Act, attempt: number): unknown {
     const { run, self: own, context, event, params } = action;
-    const { life } = this.#commit;
+    const { treeId } = this.#commit;
     const refs: OutsideRefs = new OutsideRefs({
-      life,
+      treeId,
       latest: () => this.#commit.tree,
       send: (to, sent) => {
         const refusal = this.#report({ type: 'send', to, event: refs.encodeEvent(sent) });
@@ -269,7 +269,7 @@ export class EffectRunner {
       },
     });
     const self = refs.refOf(own.n, own.id);
-    setDelivery(self, life, action, attempt);
+    setDelivery(self, treeId, action, attempt);
     const { decode, system } = refs;
     const kept = action.result ?? (this.#port.results?.get(action.n) as Act['result']);
     const givenParams = kept ? kept.params : params && decode(params);
@@ -316,7 +316,7 @@ export class EffectRunner {
   }
 
   #report(body: ReportBody, settled?: () => void): Error | void {
-    const report: Report = { kind: 'report', life: this.#commit.life, ...body };
+    const report: Report = { kind: 'report', life: this.#commit.treeId, ...body };
     if (!this.#muted) return this.#port.submit(report, { settled, first: this.#atOnce });
   }
 

@@ -1,4 +1,4 @@
-import { ServerConnError } from '#protocol';
+import { ServerConnError } from '#base';
 
 /** About what a send costs in memory besides its own text. */
 const overheadBytes = 512;

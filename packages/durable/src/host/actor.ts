@@ -1,13 +1,8 @@
-import { deferred, messageOf, RetryTimer, ServerConnError, type Deferred } from '#protocol';
-import { isAcknowledgement, type ActionFailure, type EffectPort } from '../effects/effect.js';
+import { deferred, messageOf, RetryTimer, ServerConnError, type Deferred } from '#base';
+import { isAcknowledgement, type ActionFailure, type EffectPort } from '../machine/effect.js';
 import type { Tree } from '../machine/tree.js';
 import { Conflict, type Alarm } from '../storage/actor-storage.js';
-import {
-  hasMore,
-  type ActorAddress,
-  type InboxPage,
-  type WaitingEntry,
-} from '../storage/records.js';
+import { hasMore, type ActorAddress, type InboxPage, type WaitingEntry } from '../records.js';
 import { noRow, restoreTree, type ActorState } from '../turn/actor-state.js';
 import type { ActorType } from '../turn/actor-type.js';
 import { storedByNewerCode, type Failure } from '../turn/faults.js';

@@ -1,8 +1,7 @@
-import type { LimitWatch } from '#protocol';
+import type { LimitWatch, Notice } from '#base';
 import type { ActorStorage, DeployStorage } from '../storage/actor-storage.js';
 import type { Cluster } from '../storage/cluster.js';
 import type { Application } from '../turn/actor-type.js';
-import type { Notice } from '../turn/result.js';
 
 export interface Limits {
   maxLoadedActors: number;

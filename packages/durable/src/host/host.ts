@@ -1,4 +1,4 @@
-import type { ActorAddress, Entry } from '../storage/records.js';
+import type { ActorAddress, Entry } from '../records.js';
 import { ActorType, type MachineSettings } from '../turn/actor-type.js';
 import type { Actor } from './actor.js';
 import type { Environment } from './environment.js';
@@ -76,7 +76,7 @@ export class Host {
   /** Looks for no more work, and waits for the turns and the effects that have begun. */
   async drain(): Promise<void> {
     this.#scheduler.draining = true;
-    this.environment.cluster.suspects.standDown();
+    this.environment.cluster.suspects.withdrawOffers();
     await Promise.all([...this.#shards.values()].map((shards) => shards.flush()));
     await Promise.all(this.#scheduler.busy.all.map((actor) => actor.finishEffects()));
   }

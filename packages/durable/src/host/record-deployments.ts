@@ -1,4 +1,4 @@
-import { quote, ServerConnError } from '#protocol';
+import { quote, ServerConnError } from '#base';
 import { isFullMachine, shareAName, structureIn } from '../deploy/compare.js';
 import type { Deployments } from '../deploy/deployments.js';
 import type { DeployStorage } from '../storage/actor-storage.js';

@@ -1,7 +1,7 @@
-import type { Retry } from '#protocol';
-import type { ActionFailure, EffectPort } from '../effects/effect.js';
+import type { Retry } from '#base';
+import type { ActionFailure, EffectPort } from '../machine/effect.js';
 import { EffectRunner } from '../effects/runner.js';
-import type { ActorRow } from '../storage/records.js';
+import type { ActorRow } from '../records.js';
 import { includes } from '../turn/inputs.js';
 import type { TurnResult } from '../turn/result.js';
 import type { Environment } from './environment.js';

@@ -1,4 +1,4 @@
-import { detached, quote } from '#protocol';
+import { detached, quote } from '#base';
 import { LRUCache } from 'lru-cache';
 import { BusyActors } from './busy-actors.js';
 import type { Environment } from './environment.js';

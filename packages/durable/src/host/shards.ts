@@ -1,6 +1,7 @@
-import { deferred, waitAtMost } from '#protocol';
+import { deferred, waitAtMost } from '#base';
+import type { Offer } from '../records.js';
 import type { ActorStorage, Alarm, Share } from '../storage/actor-storage.js';
-import type { Cluster, Job, Offer, Resource } from '../storage/cluster.js';
+import type { Cluster, Job, Resource } from '../storage/cluster.js';
 import { shardCount, shardOf } from '../storage/shard-of.js';
 import type { ActorType } from '../turn/actor-type.js';
 import { Actor, type ActorOwner } from './actor.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { quote } from '#protocol';
-import { routeOf, type Interior, type Member } from './interior.js';
+import { quote } from '#base';
+import { routeOf, type TreeState, type TreeNode } from './tree-state.js';
 import type { ActionFunction, Args } from './internals.js';
 import { markedAction } from './marks.js';
 import { notProvided } from './refusals.js';
@@ -20,14 +20,14 @@ function sharesAnObject(params: unknown, context: unknown): boolean {
 
 /** Runs a marked action now, and records any other with a copy of what it would have seen. */
 export function act(
-  tree: Interior,
-  member: Member,
+  tree: TreeState,
+  node: TreeNode,
   name: string,
   run: ActionFunction | undefined,
   args: Args,
   params: unknown,
 ): void {
-  const chart = member.source.chart!;
+  const chart = node.source.chart!;
   if (!run) tree.refuse(notProvided(`An enqueueActions of ${chart.title}`, 'action', name));
   const marked = markedAction(run);
   if (marked) return marked(args, params, tree.step!);
@@ -46,12 +46,12 @@ export function act(
     n: ++tree.count,
     key: randomUUID(),
     attempt: tree.firstAttempt,
-    self: { n: member.n, id: member.actor.id },
+    self: { n: node.n, id: node.actor.id },
     context: tree.keep(args.context, `the context for ${whose}`),
     event: keep(args.event, 'event'),
     params: params === undefined ? undefined : keep(params, 'params'),
   };
-  if (action !== undefined) tree.backlog.addAction({ machine: routeOf(member), action, ...call });
+  if (action !== undefined) tree.pendingWork.addAction({ machine: routeOf(node), action, ...call });
   tree.record({
     kind: 'act',
     name: nameOf(action),
@@ -65,7 +65,7 @@ export function act(
 }
 
 /** XState's `log`: after the commit and in order with the actions, but not worth storing. */
-export function log(tree: Interior, member: Member, values: unknown[]): void {
+export function log(tree: TreeState, node: TreeNode, values: unknown[]): void {
   tree.record({
     kind: 'act',
     name: 'log',
@@ -73,14 +73,14 @@ export function log(tree: Interior, member: Member, values: unknown[]): void {
     once: true,
     n: ++tree.count,
     attempt: 1,
-    self: { n: member.n, id: member.actor.id },
+    self: { n: node.n, id: node.actor.id },
     context: 'jnull',
     event: 'j{}',
   });
 }
 
 export function recordAgain(
-  tree: Interior,
+  tree: TreeState,
   { machine, action, ...call }: SavedAction,
   once = false,
 ): void {
@@ -90,8 +90,8 @@ export function recordAgain(
 }
 
 /** Returns whether any of them was still pending. */
-export function acknowledge(tree: Interior, numbers: number[]): boolean {
-  const before = tree.backlog.count;
-  tree.backlog = tree.backlog.without(numbers);
-  return tree.backlog.count < before;
+export function acknowledge(tree: TreeState, numbers: number[]): boolean {
+  const before = tree.pendingWork.count;
+  tree.pendingWork = tree.pendingWork.without(numbers);
+  return tree.pendingWork.count < before;
 }

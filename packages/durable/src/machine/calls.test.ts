@@ -1,5 +1,5 @@
+import { RequestTimeoutError, StatusError } from '#base';
 import * as x from 'xstate';
-import { RequestTimeoutError, StatusError } from '#protocol';
 import { TestHost } from './host.fixture.js';
 import { markCall } from './marks.js';
 

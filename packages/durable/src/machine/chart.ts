@@ -1,12 +1,12 @@
+import { quote } from '#base';
 import type { AnyStateMachine, AnyStateNode } from 'xstate';
-import { quote } from '#protocol';
 import type { Codec } from '../codec/codec.js';
 import { InlineActions } from './inline-actions.js';
 import { isPromiseLogic, type ActionFunction, type Logic } from './internals.js';
 import { markedCall, trafficOf } from './marks.js';
 import { notDurable } from './refusals.js';
 import type { Kind, SavedAction, SavedAfter, SavedInvoke } from './saved.js';
-import { nameOf, pathOf, printOf, statesUnder } from './states.js';
+import { nameOf, pathOf, hashOfSource, statesUnder } from './states.js';
 
 /** What all the trees of one definition share. */
 export interface Program {
@@ -29,8 +29,8 @@ export const isMachine = (logic: unknown): logic is AnyStateMachine =>
   typeof (logic as Partial<AnyStateMachine> | undefined)?.resolveState === 'function';
 
 /** Recognizes logic across deploys: a machine by its states' keys, a call by its method, the rest by source. */
-export const printOfLogic = ({ chart, logic }: Source) =>
-  printOf(trafficOf(logic)?.to ?? (chart ? Object.keys(chart.machine.states) : logic.config));
+export const hashOfLogic = ({ chart, logic }: Source) =>
+  hashOfSource(trafficOf(logic)?.to ?? (chart ? Object.keys(chart.machine.states) : logic.config));
 
 /** One machine, indexed by names that can be stored. */
 export class Chart {
@@ -114,7 +114,7 @@ export class Chart {
         return { state: path, id, src: logic, kind: this.sources.get(logic)?.kind ?? 'promise' };
       }
       const source = this.#addSource(`${path}/invoke ${index}`, alias, logic);
-      return { state: path, id, src: source.src, kind: source.kind, print: printOfLogic(source) };
+      return { state: path, id, src: source.src, kind: source.kind, print: hashOfLogic(source) };
     });
     if (invokes.length > 0) this.invokes.set(state, invokes);
   }

@@ -1,5 +1,5 @@
+import { ServerConnError } from '#base';
 import { createMachine } from 'xstate';
-import { ServerConnError } from '#protocol';
 import * as internals from './internals.js';
 
 const expected = 'act born cancel ended microstep relay schedule';

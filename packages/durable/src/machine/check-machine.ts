@@ -1,4 +1,4 @@
-import { quote } from '#protocol';
+import { quote } from '#base';
 import type { Chart } from './chart.js';
 import { builtInOf } from './internals.js';
 import { inlineSpawn, notProvided } from './refusals.js';

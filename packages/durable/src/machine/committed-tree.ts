@@ -1,5 +1,5 @@
 import type { Program, Source } from './chart.js';
-import type { SavedMember, SavedTree } from './saved.js';
+import type { SavedNode, SavedTree } from './saved.js';
 
 /** A saved tree that is read only if someone looks at it. */
 export class CommittedTree {
@@ -16,15 +16,15 @@ export class CommittedTree {
     return (this.#saved ??= this.#read());
   }
 
-  /** The logic of a member, unless the machine no longer has it. */
-  sourceOf({ parent, src, kind }: SavedMember): Source | undefined {
+  /** The logic of a node, unless the machine no longer has it. */
+  sourceOf({ parent, src, kind }: SavedNode): Source | undefined {
     if (parent === undefined) return this.program.root;
-    const source = this.sourceOf(this.saved.members.get(parent)!)?.chart?.sources.get(src);
+    const source = this.sourceOf(this.saved.nodes.get(parent)!)?.chart?.sources.get(src);
     return source?.kind === kind ? source : undefined;
   }
 
-  /** The running members that have a system id. */
-  registered(): SavedMember[] {
-    return [...this.saved.members.values()].filter((it) => it.systemId && !it.status);
+  /** The running nodes that have a system id. */
+  registered(): SavedNode[] {
+    return [...this.saved.nodes.values()].filter((it) => it.systemId && !it.status);
   }
 }

@@ -1,6 +1,6 @@
-import type { Outgoing } from '#protocol';
+import type { Outgoing } from '#wire';
 import type { EventObject, StateValue } from 'xstate';
-import type { ActorAddress, NamedCall, Work } from '../storage/records.js';
+import type { ActorAddress, NamedCall, Work } from '../records.js';
 
 export type { ActorAddress, Work };
 

@@ -1,7 +1,7 @@
+import { quote, ServerConnError } from '#base';
 import type { AnyStateMachine, EventObject } from 'xstate';
-import { quote, ServerConnError } from '#protocol';
 import type { Codec } from '../codec/codec.js';
-import type { TreePort } from '../effects/effect.js';
+import type { TreePort } from './effect.js';
 import { Chart, isMachine, type Program } from './chart.js';
 import { checkHooks } from './check-hooks.js';
 import { checkMachine } from './check-machine.js';

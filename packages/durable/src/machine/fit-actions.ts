@@ -1,10 +1,10 @@
-import { quote } from '#protocol';
+import { quote } from '#base';
 import type { Chart } from './chart.js';
 import type { CommittedTree } from './committed-tree.js';
 import type { Migration } from './migrate.js';
 import { keysOf, type Move } from './move.js';
 import { misfit } from './refusals.js';
-import type { SavedAction, SavedMember } from './saved.js';
+import type { SavedAction, SavedNode } from './saved.js';
 
 /**
  * Finds each pending action in today's machines, or throws `SNAPSHOT_MISFIT`. After a rise in
@@ -16,10 +16,10 @@ export function fitActions(
   migration: Migration | undefined,
 ): void {
   const { saved, program } = tree;
-  const routeOf = ({ parent, src }: SavedMember): string[] =>
-    parent === undefined ? [] : [...routeOf(saved.members.get(parent)!), src];
+  const routeOf = ({ parent, src }: SavedNode): string[] =>
+    parent === undefined ? [] : [...routeOf(saved.nodes.get(parent)!), src];
   saved.actions = saved.actions.filter((pending) => {
-    const owner = saved.members.get(pending.self.n);
+    const owner = saved.nodes.get(pending.self.n);
     if (owner) pending.machine = routeOf(owner);
     const { machine, action } = pending;
     if (program.root.chart?.descend(machine)?.findAction(action)) return true;

@@ -1,7 +1,7 @@
+import { quote } from '#base';
 import type { AnyMachineSnapshot } from 'xstate';
-import { quote } from '#protocol';
 import { describeWait, waitsOf } from './fit-waits.js';
-import type { Interior, Member } from './interior.js';
+import type { TreeState, TreeNode } from './tree-state.js';
 import { activeStates, isRunning, type AnySnapshot } from './internals.js';
 import { misfit } from './refusals.js';
 import type { SavedInvoke } from './saved.js';
@@ -22,13 +22,13 @@ export interface Losses {
  * Callbacks and observables do not count, since every restart starts them again anyway.
  */
 export function refuseReplacements(
-  tree: Interior,
+  tree: TreeState,
   losses: Losses | undefined,
   step: () => void,
 ): void {
   const lastNumber = tree.count;
   // Named now, while the states that invoke them are still active.
-  const before = runningChildren(tree).map((member) => ({ member, name: nameOf(member) }));
+  const before = runningChildren(tree).map((node) => ({ node, name: nameOf(node) }));
   step();
   const started = runningChildren(tree).filter(({ n }) => n > lastNumber);
   if (started.length === 0) return;
@@ -37,17 +37,17 @@ export function refuseReplacements(
     ...(losses?.dropped ?? [])
       .filter(({ invoke }) => invoke.kind !== 'process')
       .map(({ owner, invoke }) => ({
-        owner: tree.members.get(owner)!,
+        owner: tree.nodes.get(owner)!,
         name: describeWait(invoke),
       })),
     ...before
-      .filter(({ member }) => isStopped(member) && !isStopped(member.parent!))
-      .map(({ member, name }) => ({ owner: member.parent!, name })),
+      .filter(({ node }) => isStopped(node) && !isStopped(node.parent!))
+      .map(({ node, name }) => ({ owner: node.parent!, name })),
   ].filter(({ owner }) => !losses?.reentered.has(owner.n));
   if (dropped.length === 0) return;
 
   const had = dropped.map(({ owner, name }) => name + whose(owner));
-  const has = started.map((member) => nameOf(member) + whose(member.parent!));
+  const has = started.map((node) => nameOf(node) + whose(node.parent!));
   const owners = new Set(
     dropped.map(({ owner }) => (owner.parent ? `the child ${quote(owner.actor.id)}` : 'the root')),
   );
@@ -60,16 +60,17 @@ export function refuseReplacements(
   );
 }
 
-const runningChildren = ({ members }: Interior) =>
-  [...members.values()].filter(
+const runningChildren = ({ nodes }: TreeState) =>
+  [...nodes.values()].filter(
     ({ parent, source, actor }) => parent && source.kind !== 'process' && isRunning(actor),
   );
 
-const isStopped = ({ actor }: Member) => (actor.getSnapshot() as AnySnapshot).status === 'stopped';
+const isStopped = ({ actor }: TreeNode) =>
+  (actor.getSnapshot() as AnySnapshot).status === 'stopped';
 
-const whose = ({ parent, actor }: Member) => (parent ? ` of its child ${quote(actor.id)}` : '');
+const whose = ({ parent, actor }: TreeNode) => (parent ? ` of its child ${quote(actor.id)}` : '');
 
-function nameOf({ parent, actor, source }: Member): string {
+function nameOf({ parent, actor, source }: TreeNode): string {
   const states = activeStates(parent!.actor.getSnapshot() as AnyMachineSnapshot);
   const invoke = waitsOf(parent!.source.chart!, states).invokes.find(({ id }) => id === actor.id);
   return invoke ? describeWait(invoke) : `the spawned ${quote(source.src)}`;

@@ -1,12 +1,12 @@
+import { quote } from '#base';
 import type { AnyStateNode } from 'xstate';
-import { quote } from '#protocol';
-import { printOfLogic, type Chart } from './chart.js';
+import { hashOfLogic, type Chart } from './chart.js';
 import type { CommittedTree } from './committed-tree.js';
-import { dropMember } from './migrate.js';
+import { dropNode } from './migrate.js';
 import { likeness, type Move } from './move.js';
 import { Pairing } from './pair.js';
 import { misfit } from './refusals.js';
-import type { SavedAfter, SavedInvoke, SavedMember } from './saved.js';
+import type { SavedAfter, SavedInvoke, SavedNode } from './saved.js';
 
 /*
  * Carries a machine's waits, which are its `after` timers and its invokes, over a deploy. Each one that
@@ -18,8 +18,8 @@ type Test<W> = (before: W, now: W) => boolean;
 
 export const same = (a: unknown, b: unknown) => a === b || JSON.stringify(a) === JSON.stringify(b);
 
-/** A member, as the subject of a sentence about its actor. */
-export const subjectOf = ({ parent, id }: SavedMember) =>
+/** A node, as the subject of a sentence about its actor. */
+export const subjectOf = ({ parent, id }: SavedNode) =>
   parent === undefined ? 'it' : `its child ${quote(id)}`;
 
 /** The `after`s and `invoke`s of some states, in document order. */
@@ -37,14 +37,14 @@ export function waitsOf(chart: Chart, states: AnyStateNode[]) {
  */
 export function fitAfters(
   tree: CommittedTree,
-  member: SavedMember,
+  node: SavedNode,
   now: SavedAfter[],
   move: Move,
 ): SavedAfter[] {
-  const before = member.afters ?? [];
+  const before = node.afters ?? [];
   if (same(before, now)) return [];
   const pairing = new Pairing(before, now);
-  const across = aftersAcrossStates(tree, member, pairing, move);
+  const across = aftersAcrossStates(tree, node, pairing, move);
   const delays: Record<string, unknown> = move.chart.machine.implementations.delays;
   const length = ({ delay }: SavedAfter) =>
     typeof delays[delay] === 'number' ? String(delays[delay]) : delay;
@@ -72,7 +72,7 @@ export function fitAfters(
 
   const { pairs, added } = pairing;
   tree.saved.timers = tree.saved.timers.flatMap((timer) => {
-    const old = timer.from === member.n && before.find(({ event }) => event === timer.id);
+    const old = timer.from === node.n && before.find(({ event }) => event === timer.id);
     if (!old) return timer;
     return pairs.has(old) ? { ...timer, id: pairs.get(old)!.event } : [];
   });
@@ -85,20 +85,20 @@ export function fitAfters(
  */
 export function fitInvokes(
   tree: CommittedTree,
-  member: SavedMember,
+  node: SavedNode,
   now: SavedInvoke[],
   move: Move,
 ): { added: SavedInvoke[]; dropped: SavedInvoke[] } {
-  const before = member.invokes ?? [];
+  const before = node.invokes ?? [];
   if (before.length === 0) return { added: now, dropped: [] };
   const { pairs, added, unpaired } = pairInvokes(before, now, move);
-  const children = Object.entries(member.children ?? {}).flatMap(([key, n]) => {
+  const children = Object.entries(node.children ?? {}).flatMap(([key, n]) => {
     const old = before.find(({ id }) => id === key);
     if (!old) return [[key, n] as const];
-    const child = tree.saved.members.get(n)!;
+    const child = tree.saved.nodes.get(n)!;
     const current = pairs.get(old);
     if (!current) {
-      dropMember(tree.saved, child);
+      dropNode(tree.saved, child);
       return [];
     }
     const { id, src, state } = current;
@@ -110,7 +110,7 @@ export function fitInvokes(
     }
     return [[id, n] as const];
   });
-  member.children = Object.fromEntries(children);
+  node.children = Object.fromEntries(children);
   return { added, dropped: unpaired };
 }
 
@@ -133,10 +133,10 @@ function pairInvokes(before: SavedInvoke[], now: SavedInvoke[], move: Move) {
   acrossStates(sameLogic);
 
   // Logic from `setup()` is stored by its name alone, so it can be compared only while it is provided.
-  const printFor = ({ print, src }: SavedInvoke) =>
-    print ?? (chart.sources.has(src) && printOfLogic(chart.sources.get(src)!));
+  const hashFor = ({ print, src }: SavedInvoke) =>
+    print ?? (chart.sources.has(src) && hashOfLogic(chart.sources.get(src)!));
   const movedInOrOutOfSetup: Test<SavedInvoke> = (a, b) =>
-    Boolean(a.print) !== Boolean(b.print) && printFor(a) === printFor(b);
+    Boolean(a.print) !== Boolean(b.print) && hashFor(a) === hashFor(b);
   // Inline logic has no name, so an `id` that the user wrote stands in for one.
   const sameWrittenId: Test<SavedInvoke> = (a, b) =>
     a.id === b.id &&
@@ -177,7 +177,7 @@ function hasWrittenId(chart: Chart, { state, id }: SavedInvoke): boolean {
 /** Pairs timers of different states. A wrong guess would move a deadline, so doubt holds the actor. */
 function aftersAcrossStates(
   { program }: CommittedTree,
-  member: SavedMember,
+  node: SavedNode,
   pairing: Pairing<SavedAfter, SavedAfter>,
   { reenter }: Move,
 ) {
@@ -187,8 +187,8 @@ function aftersAcrossStates(
     const describe = (afters: SavedAfter[]) => afters.map(describeWait).join(' and ');
     throw misfit(
       program.name,
-      `${subjectOf(member)} had ${describe(doubt.before)}, and now has ${describe(doubt.now)}, and it is unclear which are the same`,
-      `To carry them over, change one of those states, delays or targets in each version. To start them afresh, raise \`version\` and have \`migrate\` return \`reenter: true\`${member.parent === undefined ? '' : ' for that child'}`,
+      `${subjectOf(node)} had ${describe(doubt.before)}, and now has ${describe(doubt.now)}, and it is unclear which are the same`,
+      `To carry them over, change one of those states, delays or targets in each version. To start them afresh, raise \`version\` and have \`migrate\` return \`reenter: true\`${node.parent === undefined ? '' : ' for that child'}`,
     );
   }
 

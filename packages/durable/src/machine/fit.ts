@@ -1,5 +1,5 @@
+import { quote } from '#base';
 import type { AnyMachineSnapshot, AnyStateNode } from 'xstate';
-import { quote } from '#protocol';
 import type { CommittedTree } from './committed-tree.js';
 import { fitActions } from './fit-actions.js';
 import { fitHistory } from './fit-history.js';
@@ -10,23 +10,17 @@ import type { Migration } from './migrate.js';
 import { likeness, Move } from './move.js';
 import { Pairing } from './pair.js';
 import { misfit } from './refusals.js';
-import type { SavedAfter, SavedInvoke, SavedMember } from './saved.js';
+import type { SavedInvoke, SavedNode } from './saved.js';
 import { irregularStates, resolve } from './snapshots.js';
 import { isFinal, pathOf, strayState } from './states.js';
-
-/** The timers, invokes and final states that a deploy gave to a machine, and that its next step must start. */
-export interface Owed {
-  afters: SavedAfter[];
-  invokes: SavedInvoke[];
-  finals: AnyStateNode[];
-}
+import type { Added } from './tree-state.js';
 
 export interface Fitted {
   /** The tree differs from the stored one, or has a step to take because of the deploy. */
   changed: boolean;
   losses: Losses;
-  /** For each running machine. `owed` is there if it has changed. */
-  machines: Map<number, { resolved: AnyMachineSnapshot; move: Move; owed: Owed | undefined }>;
+  /** For each running machine. `added` is there if it has changed. */
+  machines: Map<number, { resolved: AnyMachineSnapshot; move: Move; added: Added | undefined }>;
 }
 
 /**
@@ -37,35 +31,35 @@ export function fit(tree: CommittedTree, migration?: Migration): Fitted {
   const { saved, program } = tree;
   const losses: Losses = { dropped: [], reentered: migration?.reentered ?? new Set() };
   const fitted: Fitted = { changed: migration !== undefined, losses, machines: new Map() };
-  for (const member of saved.members.values()) {
-    if (member.status) continue;
-    const source = tree.sourceOf(member);
+  for (const node of saved.nodes.values()) {
+    if (node.status) continue;
+    const source = tree.sourceOf(node);
     if (!source) {
       throw misfit(
         program.name,
-        `its child ${quote(member.id)} runs ${quote(member.src)}, which is gone or is another kind of actor`,
+        `its child ${quote(node.id)} runs ${quote(node.src)}, which is gone or is another kind of actor`,
         'Provide it again, or raise `version` and have `migrate` return null for it under `children`',
       );
     }
     const { chart } = source;
     if (!chart) continue;
-    const stray = strayState(chart.machine.root, member.value!);
-    if (stray !== undefined && !irregularStates(chart, member)) {
-      const isRoot = member === saved.root;
+    const stray = strayState(chart.machine.root, node.value!);
+    if (stray !== undefined && !irregularStates(chart, node)) {
+      const isRoot = node === saved.root;
       throw misfit(
         program.name,
-        `${subjectOf(member)} is in the state ${quote(stray)}, which the machine does not have`,
+        `${subjectOf(node)} is in the state ${quote(stray)}, which the machine does not have`,
         `Put the state back, or raise \`version\` and have \`migrate\` return a value that fits${isRoot ? '' : ', under `children`'}`,
       );
     }
-    const resolved = resolve(chart, member);
-    const before = migration?.valuesBefore.get(member.n) ?? member.value!;
-    const reenter = migration?.reentered.has(member.n) ?? false;
+    const resolved = resolve(chart, node);
+    const before = migration?.valuesBefore.get(node.n) ?? node.value!;
+    const reenter = migration?.reentered.has(node.n) ?? false;
     const move = new Move(chart, before, activeStates(resolved), reenter);
-    const { owed, dropped } = fitMachine(tree, member, resolved, move, migration !== undefined);
-    losses.dropped.push(...dropped.map((invoke) => ({ owner: member.n, invoke })));
-    fitted.machines.set(member.n, { resolved, move, owed });
-    if (owed) fitted.changed = true;
+    const { added, dropped } = fitMachine(tree, node, resolved, move, migration !== undefined);
+    losses.dropped.push(...dropped.map((invoke) => ({ owner: node.n, invoke })));
+    fitted.machines.set(node.n, { resolved, move, added });
+    if (added) fitted.changed = true;
   }
   fitActions(tree, fitted.machines, migration);
   return fitted;
@@ -73,40 +67,40 @@ export function fit(tree: CommittedTree, migration?: Migration): Fitted {
 
 function fitMachine(
   tree: CommittedTree,
-  member: SavedMember,
+  node: SavedNode,
   resolved: AnyMachineSnapshot,
   move: Move,
   migrated: boolean,
-): { owed: Owed | undefined; dropped: SavedInvoke[] } {
+): { added: Added | undefined; dropped: SavedInvoke[] } {
   const { chart } = move;
   const states = activeStates(resolved);
   const { afters, invokes } = waitsOf(chart, states);
-  const fresh = irregularStates(chart, member) ? [] : states.filter((it) => move.enters(it));
-  let finals = newFinals(member, fresh.filter(isFinal), move);
+  const fresh = irregularStates(chart, node) ? [] : states.filter((it) => move.enters(it));
+  let finals = newFinals(node, fresh.filter(isFinal), move);
   // An edit has made a state final, and with that the whole machine.
   if (finals.length === 0 && resolved.status === 'done') finals = states.filter(isFinal).slice(-1);
-  const { added, dropped } = fitInvokes(tree, member, invokes, move);
-  const owed: Owed = {
-    afters: fitAfters(tree, member, afters, move),
-    invokes: added,
+  const { added: newInvokes, dropped } = fitInvokes(tree, node, invokes, move);
+  const added: Added = {
+    afters: fitAfters(tree, node, afters, move),
+    invokes: newInvokes,
     finals,
   };
-  const history = member.history && fitHistory(chart, member.history, migrated);
+  const history = node.history && fitHistory(chart, node.history, migrated);
   const unchanged =
     !migrated &&
     finals.length === 0 &&
-    same(member.history, history) &&
-    same(member.afters ?? [], afters) &&
-    same(member.invokes ?? [], invokes) &&
+    same(node.history, history) &&
+    same(node.afters ?? [], afters) &&
+    same(node.invokes ?? [], invokes) &&
     fresh.length === 0 &&
-    !(hasRunningChild(tree, member) && mustMoveOn(states));
-  member.history = history;
-  return { owed: unchanged ? undefined : owed, dropped };
+    !(hasRunningChild(tree, node) && mustMoveOn(states));
+  node.history = history;
+  return { added: unchanged ? undefined : added, dropped };
 }
 
-const hasRunningChild = ({ saved }: CommittedTree, { children = {} }: SavedMember) =>
+const hasRunningChild = ({ saved }: CommittedTree, { children = {} }: SavedNode) =>
   Object.values(children).some((n) => {
-    const child = saved.members.get(n);
+    const child = saved.nodes.get(n);
     return child && !child.status && child.kind !== 'process';
   });
 
@@ -121,7 +115,7 @@ function mustMoveOn(states: AnyStateNode[]): boolean {
 }
 
 /** A final state that has only been renamed must not run its entry actions and `onDone` again. */
-function newFinals({ finals = [] }: SavedMember, entered: AnyStateNode[], move: Move) {
+function newFinals({ finals = [] }: SavedNode, entered: AnyStateNode[], move: Move) {
   if (entered.length === 0 || move.reenter) return entered;
   const pairing = new Pairing(finals, entered);
   const mayRename = (before: string, now: AnyStateNode) => move.mayRename(before, pathOf(now));

@@ -2,7 +2,7 @@ import type { AnyStateNode } from 'xstate';
 import { builtInOf, type ActionFunction } from './internals.js';
 import { markedAction } from './marks.js';
 import type { InlineAction } from './saved.js';
-import { actionsOf, pathOf, printOf } from './states.js';
+import { actionsOf, pathOf, hashOfSource } from './states.js';
 
 interface Entry {
   id: InlineAction;
@@ -39,7 +39,7 @@ export class InlineActions {
   #add(place: string, run: ActionFunction): void {
     const entries = this.#places.get(place) ?? [];
     const prints = entries[0]?.id.prints ?? [];
-    const print = printOf(run);
+    const print = hashOfSource(run);
     const entry = { id: { place, prints, index: prints.length, unique: false }, print, run };
     prints.push(print);
     this.#places.set(place, [...entries, entry]);

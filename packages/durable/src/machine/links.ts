@@ -3,9 +3,9 @@ import type { Links } from '../codec/codec.js';
 import type { Program } from './chart.js';
 import { resolve } from './snapshots.js';
 
-/** A tree, loaded or saved. Two with the same life are the same actor's. */
+/** A tree, loaded or saved. Two with the same id are the same actor's. */
 export interface Owner {
-  readonly life: string | undefined;
+  readonly treeId: string | undefined;
 }
 
 type Link = { ref: number; id: string } | { machine: string[]; value: StateValue };
@@ -16,7 +16,7 @@ const address = Symbol('address');
 export const addressOf = (ref: object) =>
   (ref as { [address]?: { owner: Owner; n: number; id: string } })[address];
 
-/** Lets the codec store `ref` as the member numbered `n`. */
+/** Lets the codec store `ref` as the node numbered `n`. */
 export function registerRef(ref: object, owner: Owner, n: number, id: string): void {
   Object.defineProperty(ref, address, { value: { owner, n, id }, configurable: true });
 }
@@ -46,7 +46,7 @@ export function createLinks(
       }
       const found = addressOf(value);
       if (!found) return undefined;
-      if (found.owner !== owner && !(owner.life && owner.life === found.owner.life)) return;
+      if (found.owner !== owner && !(owner.treeId && owner.treeId === found.owner.treeId)) return;
       onRef?.(found.n);
       return { ref: found.n, id: found.id };
     },

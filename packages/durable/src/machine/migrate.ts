@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
+import { atOnce, messageOf, quote, ServerConnError } from '#base';
 import type { MachineContext, StateValue } from 'xstate';
-import { atOnce, messageOf, quote, ServerConnError } from '#protocol';
 import type { CommittedTree } from './committed-tree.js';
 import { OutsideRefs } from './outside-refs.js';
-import { readTree, type SavedMember, type SavedTree } from './saved.js';
+import { readTree, type SavedNode, type SavedTree } from './saved.js';
 
 /** A machine's state as an earlier version stored it. */
 interface Stored {
@@ -52,18 +52,18 @@ export function applyMigration(
   previous: Versioned | null | undefined,
 ): Migration {
   const { saved, program } = tree;
-  const valuesBefore = new Map([...saved.members].map(([n, { value }]) => [n, value]));
+  const valuesBefore = new Map([...saved.nodes].map(([n, { value }]) => [n, value]));
   const migration: Migration = { valuesBefore, reentered: new Set() };
   if (!migrate) return migration;
-  const refs = new OutsideRefs({ life: saved.life, latest: () => tree });
-  const running = (parent: SavedMember) =>
-    [...saved.members.values()].filter((it) => it.parent === parent.n && !it.status);
+  const refs = new OutsideRefs({ treeId: saved.treeId, latest: () => tree });
+  const running = (parent: SavedNode) =>
+    [...saved.nodes.values()].filter((it) => it.parent === parent.n && !it.status);
 
-  function read(member: SavedMember): Stored {
-    const machines = running(member).filter((child) => child.kind === 'machine');
+  function read(node: SavedNode): Stored {
+    const machines = running(node).filter((child) => child.kind === 'machine');
     return {
-      value: member.value!,
-      context: refs.decode(member.context!) as MachineContext,
+      value: node.value!,
+      context: refs.decode(node.context!) as MachineContext,
       ...(machines.length > 0 && {
         children: Object.fromEntries(machines.map((child) => [child.id, read(child)])),
       }),
@@ -83,22 +83,22 @@ export function applyMigration(
     };
   }
 
-  function write(member: SavedMember, migrated: Migrated | undefined): void {
+  function write(node: SavedNode, migrated: Migrated | undefined): void {
     const { value, context, reenter = false, children = {} } = migrated ?? {};
     if (!value || !['string', 'object'].includes(typeof value) || Object(context) !== context) {
       throw new Error('it must return { value, context }');
     }
     if (typeof reenter !== 'boolean') throw new Error('`reenter` must be true or false');
-    if (reenter) migration.reentered.add(member.n);
-    if (!isDeepStrictEqual(value, member.value)) member.irregular = undefined;
-    member.value = value;
-    member.context = refs.encode(context, 'the migrated context');
-    for (const child of running(member)) {
+    if (reenter) migration.reentered.add(node.n);
+    if (!isDeepStrictEqual(value, node.value)) node.irregular = undefined;
+    node.value = value;
+    node.context = refs.encode(context, 'the migrated context');
+    for (const child of running(node)) {
       const next = Object.hasOwn(children, child.id) ? children[child.id] : undefined;
       if (next && child.kind === 'machine') write(child, next);
       if (next !== null) continue;
-      dropMember(saved, child);
-      member.invokes = member.invokes?.filter(({ id }) => id !== child.id);
+      dropNode(saved, child);
+      node.invokes = node.invokes?.filter(({ id }) => id !== child.id);
     }
   }
 
@@ -116,14 +116,14 @@ export function applyMigration(
   }
 }
 
-/** Stops a saved member and all below it. Refs to them remain, and show them as stopped. */
-export function dropMember(tree: SavedTree, member: SavedMember): void {
-  member.status ??= 'stopped';
-  member.call = member.key = member.attempt = member.children = undefined;
-  tree.timers = tree.timers.filter(({ from }) => from !== member.n);
-  const siblings = tree.members.get(member.parent!)?.children ?? {};
-  for (const [id, n] of Object.entries(siblings)) if (n === member.n) delete siblings[id];
-  for (const child of tree.members.values()) {
-    if (child.parent === member.n) dropMember(tree, child);
+/** Stops a saved node and all below it. Refs to them remain, and show them as stopped. */
+export function dropNode(tree: SavedTree, node: SavedNode): void {
+  node.status ??= 'stopped';
+  node.call = node.key = node.attempt = node.children = undefined;
+  tree.timers = tree.timers.filter(({ from }) => from !== node.n);
+  const siblings = tree.nodes.get(node.parent!)?.children ?? {};
+  for (const [id, n] of Object.entries(siblings)) if (n === node.n) delete siblings[id];
+  for (const child of tree.nodes.values()) {
+    if (child.parent === node.n) dropNode(tree, child);
   }
 }

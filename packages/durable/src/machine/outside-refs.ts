@@ -1,11 +1,11 @@
+import { ServerConnError } from '#base';
 import { toObserver, type AnyEventObject, type Observer, type Subscription } from 'xstate';
-import { ServerConnError } from '#protocol';
 import type { Links } from '../codec/codec.js';
 import type { CommittedTree } from './committed-tree.js';
 import type { AnySnapshot, Logic } from './internals.js';
 import { createLinks, registerRef, type Owner } from './links.js';
 import { cannotListen, checkEvent, notDurable } from './refusals.js';
-import { idOf, type Encoded, type SavedMember } from './saved.js';
+import { idOf, type Encoded, type SavedNode } from './saved.js';
 import { readData, readSnapshot } from './snapshots.js';
 
 /** What refs outside a tree can reach. What is absent is refused. */
@@ -24,17 +24,17 @@ export class OutsideRefs {
   readonly reach: Reach;
   readonly #refs = new Map<number, OutsideRef>();
   readonly #links: Links;
-  #snapshots: { of: CommittedTree; byMember: Map<number, AnySnapshot> } | undefined;
+  #snapshots: { of: CommittedTree; byNode: Map<number, AnySnapshot> } | undefined;
 
   readonly system = {
     get: (systemId: string) => {
-      const members = this.reach.latest().registered();
-      const member = members.find((it) => it.systemId === systemId);
-      return member && this.refOf(member.n, member.id);
+      const nodes = this.reach.latest().registered();
+      const node = nodes.find((it) => it.systemId === systemId);
+      return node && this.refOf(node.n, node.id);
     },
     getAll: () => {
-      const members = this.reach.latest().registered();
-      return Object.fromEntries(members.map((it) => [it.systemId!, this.refOf(it.n, it.id)]));
+      const nodes = this.reach.latest().registered();
+      return Object.fromEntries(nodes.map((it) => [it.systemId!, this.refOf(it.n, it.id)]));
     },
   };
 
@@ -65,15 +65,15 @@ export class OutsideRefs {
 
   snapshotOf(n: number): AnySnapshot {
     const tree = this.reach.latest();
-    if (this.#snapshots?.of !== tree) this.#snapshots = { of: tree, byMember: new Map() };
-    const { byMember } = this.#snapshots;
-    const member = tree.saved.members.get(n);
-    if (!member) return readData('stopped', undefined, this.decode);
-    if (!byMember.has(n)) {
-      const childOf = (child: number) => this.refOf(child, tree.saved.members.get(child)!.id);
-      byMember.set(n, readSnapshot(tree.sourceOf(member), member, this.decode, childOf));
+    if (this.#snapshots?.of !== tree) this.#snapshots = { of: tree, byNode: new Map() };
+    const { byNode } = this.#snapshots;
+    const node = tree.saved.nodes.get(n);
+    if (!node) return readData('stopped', undefined, this.decode);
+    if (!byNode.has(n)) {
+      const childOf = (child: number) => this.refOf(child, tree.saved.nodes.get(child)!.id);
+      byNode.set(n, readSnapshot(tree.sourceOf(node), node, this.decode, childOf));
     }
-    return byMember.get(n)!;
+    return byNode.get(n)!;
   }
 }
 
@@ -97,15 +97,15 @@ export class OutsideRef {
 
   /** Undefined for an actor that the tree has forgotten, or whose logic a deploy has removed. */
   get logic(): Logic | undefined {
-    return this.#member && this.#refs.reach.latest().sourceOf(this.#member)?.logic;
+    return this.#node && this.#refs.reach.latest().sourceOf(this.#node)?.logic;
   }
 
   get src() {
-    return this.#member?.src || this.logic;
+    return this.#node?.src || this.logic;
   }
 
   get systemId(): string | undefined {
-    return this.#member?.systemId;
+    return this.#node?.systemId;
   }
 
   /** XState tells a ref in a context by this. */
@@ -114,16 +114,16 @@ export class OutsideRef {
   }
 
   get _syncSnapshot(): boolean {
-    return this.#member?.syncSnapshot === true;
+    return this.#node?.syncSnapshot === true;
   }
 
-  get #member(): SavedMember | undefined {
-    return this.#refs.reach.latest().saved.members.get(this.#n);
+  get #node(): SavedNode | undefined {
+    return this.#refs.reach.latest().saved.nodes.get(this.#n);
   }
 
   /** Not documented, but XState's users reach for it. */
   get _parent(): OutsideRef | undefined {
-    const parent = this.#refs.reach.latest().saved.members.get(this.#member?.parent ?? -1);
+    const parent = this.#refs.reach.latest().saved.nodes.get(this.#node?.parent ?? -1);
     return parent && this.#refs.refOf(parent.n, parent.id);
   }
 

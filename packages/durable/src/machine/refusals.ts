@@ -1,5 +1,5 @@
+import { quote, ServerConnError } from '#base';
 import type { AnyEventObject } from 'xstate';
-import { quote, ServerConnError } from '#protocol';
 
 export const notDurable = (message: string) => new ServerConnError('NOT_DURABLE', message);
 

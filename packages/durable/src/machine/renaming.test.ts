@@ -107,16 +107,16 @@ function rewrite(original, { chance } = { chance: () => false }, isPinned = () =
 }
 
 /** `migrate` cannot rename what a history state remembers, nor the order in which states were entered. */
-function pinsOf({ members }) {
-  const paths = [...members.values()].flatMap(({ order = [], history = {} }) => [
+function pinsOf({ nodes }) {
+  const paths = [...nodes.values()].flatMap(({ order = [], history = {} }) => [
     ...order,
     ...Object.entries(history).flat(2),
   ]);
   return (path) => paths.some((it) => `${it}.`.startsWith(`${path}.`));
 }
 
-const effectsOf = ({ members }) =>
-  [...members.values()].filter((it) => it.key).map(({ n, key }) => ({ n, key }));
+const effectsOf = ({ nodes }) =>
+  [...nodes.values()].filter((it) => it.key).map(({ n, key }) => ({ n, key }));
 
 /** Runs one machine with a deploy in the middle, which renames its states or changes nothing. */
 async function run(seed, renames) {
@@ -145,7 +145,7 @@ async function run(seed, renames) {
     const { tree } = host.deploy(machine, { version: 2, migrate });
     host.inbox.unshift(...waiting);
     const kept = effectsOf(readTree(host.saved)).filter(({ n }) => n <= before.count);
-    outcome.newKeys = kept.filter(({ n, key }) => before.members.get(n).key !== key);
+    outcome.newKeys = kept.filter(({ n, key }) => before.nodes.get(n).key !== key);
     outcome.carried = tree.status === 'active' ? kept.length + before.timers.length : 0;
   }
 
@@ -170,8 +170,8 @@ async function run(seed, renames) {
         for (const { callback } of host.clock.timers.splice(0)) callback();
         for (const input of host.inbox.splice(0)) host.apply(host.codec.decode(input));
       }
-      const { members, timers } = readTree(host.saved);
-      const running = [...members.values()].filter(({ status }) => !status);
+      const { nodes, timers } = readTree(host.saved);
+      const running = [...nodes.values()].filter(({ status }) => !status);
       world.note(
         step,
         running.map(({ n, attempt }) => [n, attempt]),

@@ -1,5 +1,5 @@
-import { ServerConnError } from '#protocol';
-import type { Interior } from './interior.js';
+import { ServerConnError } from '#base';
+import type { Codec, Links } from '../codec/codec.js';
 import type { Encoded } from './saved.js';
 
 /*
@@ -18,7 +18,7 @@ export const hasLostResult = (holder: object) => lostField in holder;
 
 /** `holder` is a snapshot's data or an event, with an `output` or an `error`, or params made from those. */
 export function encodeResult(
-  { program, links }: Interior,
+  { program, links }: { program: { codec: Codec }; links: Links },
   holder: unknown,
   what?: string,
 ): Encoded {

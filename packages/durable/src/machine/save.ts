@@ -1,48 +1,48 @@
 import type { AnyMachineSnapshot, AnyStateNode } from 'xstate';
 import type { Chart } from './chart.js';
 import { waitsOf } from './fit-waits.js';
-import type { Interior, Member } from './interior.js';
+import type { TreeState, TreeNode } from './tree-state.js';
 import { activeStates, isRunning, type AnySnapshot, type Ref } from './internals.js';
 import { encodeResult, hasLostResult, lostResultOf } from './results.js';
-import { writeTree, type SavedMember, type SavedState } from './saved.js';
+import { writeTree, type SavedNode, type SavedState } from './saved.js';
 import { dataOf } from './snapshots.js';
 import { areRegular, isFinal } from './states.js';
 
-/** Also forgets the members that have ended and that nothing refers to any more. */
-export function saveTree(tree: Interior): string {
-  const { members, referenced } = tree;
+/** Also forgets the nodes that have ended and that nothing refers to any more. */
+export function saveTree(tree: TreeState): string {
+  const { nodes, referenced } = tree;
   if (referenced.size > 0) referenced.clear();
-  const root = stateOf(tree, members.get(0)!);
-  if (members.size === 1) return writeTree(root, [], tree);
+  const root = stateOf(tree, nodes.get(0)!);
+  if (nodes.size === 1) return writeTree(root, [], tree);
 
-  for (const { n, actor } of members.values()) if (isRunning(actor)) referenced.add(n);
-  const saved: SavedMember[] = [];
-  // Saving a member adds those that it refers to, and the loop then reaches them.
+  for (const { n, actor } of nodes.values()) if (isRunning(actor)) referenced.add(n);
+  const saved: SavedNode[] = [];
+  // Saving a node adds those that it refers to, and the loop then reaches them.
   for (const n of referenced) {
-    const member = members.get(n);
-    if (!member?.parent) continue;
-    referenced.add(member.parent.n);
+    const node = nodes.get(n);
+    if (!node?.parent) continue;
+    referenced.add(node.parent.n);
     saved.push({
       n,
-      id: member.actor.id,
-      parent: member.parent.n,
-      src: member.source.src,
-      kind: member.source.kind,
-      systemId: member.systemId,
-      syncSnapshot: member.syncSnapshot || undefined,
-      key: member.key,
-      attempt: member.attempt,
-      call: member.call,
-      ...stateOf(tree, member),
+      id: node.actor.id,
+      parent: node.parent.n,
+      src: node.source.src,
+      kind: node.source.kind,
+      systemId: node.systemId,
+      syncSnapshot: node.syncSnapshot || undefined,
+      key: node.key,
+      attempt: node.attempt,
+      call: node.call,
+      ...stateOf(tree, node),
     });
   }
-  for (const { n, parent } of members.values()) if (parent && !referenced.has(n)) members.delete(n);
+  for (const { n, parent } of nodes.values()) if (parent && !referenced.has(n)) nodes.delete(n);
   saved.sort((a, b) => a.n - b.n);
   return writeTree(root, saved, tree);
 }
 
-function stateOf(tree: Interior, member: Member): SavedState {
-  const { actor, source } = member;
+function stateOf(tree: TreeState, node: TreeNode): SavedState {
+  const { actor, source } = node;
   const snapshot = actor.getSnapshot() as AnySnapshot;
   const state: SavedState = {};
   if (!isRunning(actor)) state.status = snapshot.status;
@@ -50,7 +50,7 @@ function stateOf(tree: Interior, member: Member): SavedState {
   if (hasLostResult(snapshot)) state.data = encodeResult(tree, lostResultOf(snapshot));
   // Only the root's result is the machine's own to keep.
   const encodeEnd = (data: object) =>
-    member.parent ? encodeResult(tree, data) : encode(tree, member, data, 'result');
+    node.parent ? encodeResult(tree, data) : encode(tree, node, data, 'result');
 
   // A machine that failed to start may have no more than an error.
   if (!source.chart || !('value' in snapshot)) {
@@ -58,28 +58,28 @@ function stateOf(tree: Interior, member: Member): SavedState {
     const data = () => (hasData ? dataOf(source.logic, snapshot) : { error: snapshot.error });
     const isResult = state.status === 'done' || state.status === 'error';
     state.data ??=
-      member.data ?? (isResult ? encodeEnd(data()) : encode(tree, member, data(), 'state'));
+      node.data ?? (isResult ? encodeEnd(data()) : encode(tree, node, data(), 'state'));
     return state;
   }
   const machine = snapshot as AnyMachineSnapshot;
   state.value = machine.value as SavedState['value'];
-  state.context = encode(tree, member, machine.context, 'context');
+  state.context = encode(tree, node, machine.context, 'context');
   if (state.status === 'done' || state.status === 'error') {
     const key = state.status === 'done' ? 'output' : 'error';
     if (state.data || snapshot[key] === undefined) return state;
     state.data = encodeEnd({ [key]: snapshot[key] });
   }
-  if (!state.status) addRunningState(tree, member, source.chart, machine, state);
+  if (!state.status) addRunningState(tree, node, source.chart, machine, state);
   return state;
 }
 
-function encode(tree: Interior, member: Member, value: unknown, part: string): string {
-  return tree.program.codec.encode(value, `the ${part} of ${tree.titleOf(member)}`, tree.links);
+function encode(tree: TreeState, node: TreeNode, value: unknown, part: string): string {
+  return tree.program.codec.encode(value, `the ${part} of ${tree.titleOf(node)}`, tree.links);
 }
 
 function addRunningState(
-  tree: Interior,
-  { owed }: Member,
+  tree: TreeState,
+  { added }: TreeNode,
   chart: Chart,
   snapshot: AnyMachineSnapshot,
   state: SavedState,
@@ -100,10 +100,10 @@ function addRunningState(
     tree.referenced.add(n);
   }
   if (!states.some((it) => chart.afters.has(it) || chart.invokes.has(it))) return;
-  // What is still owed is left out, so that the next restore finds it owed again.
+  // What a deploy added and has yet to start is left out, so that the next restore finds it again.
   const waits = waitsOf(chart, states);
-  const afters = waits.afters.filter((it) => !owed?.afters.includes(it));
-  const invokes = waits.invokes.filter((it) => !owed?.invokes.includes(it));
+  const afters = waits.afters.filter((it) => !added?.afters.includes(it));
+  const invokes = waits.invokes.filter((it) => !added?.invokes.includes(it));
   if (afters.length > 0) state.afters = afters;
   if (invokes.length > 0) state.invokes = invokes;
 }

@@ -14,7 +14,7 @@ export type Encoded = string;
 
 /**
  * An effect's idempotency key. It is random, because a database that is restored hands out the same
- * numbers again. An effect of the first format has none, and goes by its tree's life and its number.
+ * numbers again. An effect of the first format has none, and goes by its tree's id and its number.
  */
 export type EffectKey = string | undefined;
 
@@ -32,7 +32,7 @@ export interface SavedAfter {
   goal: string;
 }
 
-/** An `invoke` of an active state, as the machine defined it. Inline logic has a `print`. */
+/** An `invoke` of an active state, as the machine defined it. `print` is the hash of inline logic. */
 export interface SavedInvoke {
   state: string;
   id: string;
@@ -74,8 +74,8 @@ export interface SavedState {
   invokes?: SavedInvoke[];
 }
 
-export interface SavedMember extends SavedState {
-  /** Never used twice in one life of the tree, so it tells incarnations apart. The root is 0. */
+export interface SavedNode extends SavedState {
+  /** Never used twice in one tree, so it tells incarnations apart. The root is 0. */
   n: number;
   id: string;
   parent?: number;
@@ -130,21 +130,22 @@ export interface SavedDelivery {
 
 interface Header extends SavedState {
   /** Random, and made with the first effect. An actor that is made again has another. */
+  /** The tree's id: a deleted actor that is created again gets a new one. */
   life?: string;
-  /** The last number given to a member, an action or a delivery. */
+  /** The last number given to a node, an action or a delivery. */
   count?: number;
-  members?: SavedMember[];
+  nodes?: SavedNode[];
   timers?: SavedTimer[];
   actions?: (Omit<SavedAction, 'context'> & SharedContext)[];
   deliveries?: SavedDelivery[];
 }
 
 export interface SavedTree {
-  life: string | undefined;
+  treeId: string | undefined;
   count: number;
-  root: SavedMember;
+  root: SavedNode;
   /** The root too. Parents come before their children. */
-  members: Map<number, SavedMember>;
+  nodes: Map<number, SavedNode>;
   timers: SavedTimer[];
   actions: SavedAction[];
   deliveries: SavedDelivery[];
@@ -157,19 +158,19 @@ export const isSavedTree = (text: string) => text[0] === 't';
 /** Takes `root` over, as its header. */
 export function writeTree(
   root: SavedState,
-  members: SavedMember[],
-  tree: Pick<SavedTree, 'life' | 'count' | 'timers'> & {
-    backlog: Pick<SavedTree, 'actions' | 'deliveries'>;
+  nodes: SavedNode[],
+  tree: Pick<SavedTree, 'treeId' | 'count' | 'timers'> & {
+    pendingWork: Pick<SavedTree, 'actions' | 'deliveries'>;
   },
 ): string {
-  const { life, count, timers } = tree;
-  const { actions, deliveries } = tree.backlog;
+  const { treeId, count, timers } = tree;
+  const { actions, deliveries } = tree.pendingWork;
   const { context } = root;
   const header: Header = root;
   header.context = undefined;
-  if (life) header.life = life;
+  if (treeId) header.life = treeId;
   if (count > 0) header.count = count;
-  if (members.length > 0) header.members = members;
+  if (nodes.length > 0) header.nodes = nodes;
   if (timers.length > 0) header.timers = timers;
   if (deliveries.length > 0) header.deliveries = deliveries;
   if (actions.length > 0) {
@@ -189,16 +190,16 @@ function split(text: string): [Header, context: Encoded] {
 
 export function readTree(text: string): SavedTree {
   let [header, context] = split(text);
-  const { life, count = 0, timers = [], actions = [], deliveries = [] } = header;
+  const { life: treeId, count = 0, timers = [], actions = [], deliveries = [] } = header;
   const identity = { n: 0, id: idOf(0), src: '', kind: 'machine', context } as const;
-  const root: SavedMember = Object.assign(header, identity);
-  const members = new Map([[0, root]]);
-  for (const member of header.members ?? []) members.set(member.n, member);
+  const root: SavedNode = Object.assign(header, identity);
+  const nodes = new Map([[0, root]]);
+  for (const node of header.nodes ?? []) nodes.set(node.n, node);
   for (const action of actions.toReversed()) {
     context = action.context ??= action.patch ? applyPatch(context, action.patch) : context;
     delete action.patch;
   }
-  return { life, count, root, members, timers, actions: actions as SavedAction[], deliveries };
+  return { treeId, count, root, nodes, timers, actions: actions as SavedAction[], deliveries };
 }
 
 /** The tree as it will be once its pending actions have run. */

@@ -78,4 +78,4 @@ export const hash = (text: string, length: number) =>
   createHash('sha256').update(text).digest('base64url').slice(0, length);
 
 /** Tells functions apart across deploys, for as long as their source stays the same. */
-export const printOf = (source: unknown) => hash(String(source).replace(/\s+/g, ''), 8);
+export const hashOfSource = (source: unknown) => hash(String(source).replace(/\s+/g, ''), 8);

@@ -1,6 +1,6 @@
 import type { AnyEventObject } from 'xstate';
 import { deliver } from './internals.js';
-import type { Interior } from './interior.js';
+import type { TreeState } from './tree-state.js';
 import type { SavedTimer } from './saved.js';
 
 const endOfYear9999 = 253_402_300_799_000;
@@ -9,7 +9,7 @@ const endOfYear9999 = 253_402_300_799_000;
 export const storableTime = (ms: number) => Math.min(Math.ceil(ms), endOfYear9999);
 
 export function schedule(
-  tree: Interior,
+  tree: TreeState,
   { from, to, id }: Pick<SavedTimer, 'from' | 'to' | 'id'>,
   event: AnyEventObject,
   delayMs: number,
@@ -25,14 +25,14 @@ export function schedule(
   tree.timers.splice(tree.timers.findLastIndex((other) => other.due <= due) + 1, 0, timer);
 }
 
-/** Cancels one timer of a member, or all of them. */
-export function cancel(tree: Interior, from: number, id?: string): void {
+/** Cancels one timer of a node, or all of them. */
+export function cancel(tree: TreeState, from: number, id?: string): void {
   tree.timers = tree.timers.filter(
     (timer) => timer.from !== from || timer.loose || (id !== undefined && timer.id !== id),
   );
 }
 
-export function fireFirstTimer(tree: Interior): void {
+export function fireFirstTimer(tree: TreeState): void {
   const timer = tree.timers.shift()!;
   loosen(tree, timer);
   const target = tree.running(timer.to);
@@ -42,7 +42,7 @@ export function fireFirstTimer(tree: Interior): void {
 }
 
 /** XState keeps one handle per id, and drops it whenever a timer with that id is set or fires. */
-function loosen(tree: Interior, { from, id }: SavedTimer): void {
+function loosen(tree: TreeState, { from, id }: SavedTimer): void {
   if (id === undefined) return;
   for (const timer of tree.timers) if (timer.from === from && timer.id === id) timer.loose = true;
 }

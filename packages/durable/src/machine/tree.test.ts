@@ -120,7 +120,7 @@ test('a done tree stays done, without timers or children, and its actions still 
     status: 'done',
     output: 7n,
   });
-  expect(host.saved).not.toContain('members');
+  expect(host.saved).not.toContain('nodes');
 });
 
 test('mutating context in place changes nothing handed out, and no other actor', () => {

@@ -1,5 +1,5 @@
 import type { AnyEventObject, AnyMachineSnapshot, AnyStateNode, StateValue } from 'xstate';
-import type { Effect, TreePort, Report } from '../effects/effect.js';
+import type { Effect, TreePort, Report } from './effect.js';
 import { acknowledge } from './actions.js';
 import {
   callAnswered,
@@ -14,11 +14,11 @@ import type { CommittedTree } from './committed-tree.js';
 import type { Ignored, StateSummary, Step, TreeInput, Work } from './contract.js';
 import { refuseReplacements, type Losses } from './fit-replacements.js';
 import type { Fitted } from './fit.js';
-import { Interior } from './interior.js';
+import { TreeState } from './tree-state.js';
 import * as xstate from './internals.js';
-import { adopt, createRootActor, refOf, stopOrphans } from './members.js';
+import { adopt, createRootActor, refOf, stopOrphans } from './nodes.js';
 import { notDurable } from './refusals.js';
-import { payOwed, restoreMembers } from './restore.js';
+import { startAdded, restoreNodes } from './restore.js';
 import { saveTree } from './save.js';
 import { readData } from './snapshots.js';
 import { become, unpersist } from './stand-ins.js';
@@ -37,7 +37,7 @@ import {
 export class Tree {
   /** Restoring migrated or repaired it, so it should be given `recover`, and saved. */
   changedByRestore = false;
-  readonly #tree: Interior;
+  readonly #tree: TreeState;
   #root!: xstate.Ref;
   /** Set from a restore that changed the tree until the next step, which starts what the deploy added. */
   #losses: Losses | undefined;
@@ -46,7 +46,7 @@ export class Tree {
   #shown: { states: AnyStateNode[]; value: StateValue } | undefined;
 
   private constructor(program: Program, port: TreePort) {
-    this.#tree = new Interior(program, port, refOf);
+    this.#tree = new TreeState(program, port, refOf);
   }
 
   static create(program: Program, input: unknown, step: Step, port: TreePort): Tree {
@@ -65,8 +65,8 @@ export class Tree {
 
   static restore(committed: CommittedTree, fitted: Fitted, port: TreePort): Tree {
     const restored = new Tree(committed.program, port);
-    restoreMembers(restored.#tree, committed, fitted);
-    restored.#root = restored.#tree.members.get(0)!.actor;
+    restoreNodes(restored.#tree, committed, fitted);
+    restored.#root = restored.#tree.nodes.get(0)!.actor;
     restored.changedByRestore = fitted.changed;
     if (fitted.changed) restored.#losses = fitted.losses;
     return restored;
@@ -99,12 +99,12 @@ export class Tree {
 
   /** Actions, and events for callbacks, that are not yet acknowledged. */
   get pendingActions(): number {
-    return this.#tree.backlog.count;
+    return this.#tree.pendingWork.count;
   }
 
   /** It should take no more events until those have caught up. */
   get behindOnActions(): boolean {
-    return this.#tree.backlog.full;
+    return this.#tree.pendingWork.full;
   }
 
   /** The steps since the last commit have begun something that may send to the tree at once. */
@@ -142,7 +142,7 @@ export class Tree {
       return call ? [call.n] : [];
     }
     const report = input as Report;
-    if (input.kind !== 'report' || report.life !== this.#tree.life) return [];
+    if (input.kind !== 'report' || report.life !== this.#tree.treeId) return [];
     if (report.type === 'ack') return report.done;
     return report.type === 'snapshot' && report.status !== 'active' ? [report.of] : [];
   }
@@ -173,7 +173,7 @@ export class Tree {
       if (losses) {
         this.#losses = undefined;
         refuseReplacements(this.#tree, losses, () => {
-          for (const member of this.#tree.members.values()) payOwed(this.#tree, member);
+          for (const node of this.#tree.nodes.values()) startAdded(this.#tree, node);
         });
       }
       return input.kind === 'recover' ? recovered || losses !== undefined : this.#apply(input);
@@ -189,15 +189,15 @@ export class Tree {
   /** What the steps since the last call left to do. It is to be run once they have committed. */
   takeEffects(): Effect[] {
     const tree = this.#tree;
-    const { effects, backlog } = tree;
+    const { effects, pendingWork } = tree;
     // Running invocations hear of every commit, so that their refs show the latest.
     if (effects.length === 0 && !(this.#untaken && tree.invocations.size > 0)) return [];
     tree.effects = [];
     tree.maySendAtOnce.act = tree.maySendAtOnce.start = false;
     this.#untaken = false;
     const committed = tree.committed(this.#unsaved ? this.save() : tree.saved!);
-    const pending = new Set([...backlog.actions, ...backlog.deliveries].map(({ n }) => n));
-    return [{ kind: 'commit', life: tree.life!, tree: committed, pending }, ...effects];
+    const pending = new Set([...pendingWork.actions, ...pendingWork.deliveries].map(({ n }) => n));
+    return [{ kind: 'commit', treeId: tree.treeId!, tree: committed, pending }, ...effects];
   }
 
   get #snapshot(): AnyMachineSnapshot {
@@ -219,10 +219,10 @@ export class Tree {
       if (status === 'stopped') {
         throw notDurable('A durable actor cannot stop itself. Go to a final state instead.');
       }
-      if (tree.membersChanged) {
+      if (tree.nodesChanged) {
         stopOrphans(tree);
         if (status === 'done') tree.timers = [];
-        tree.membersChanged = false;
+        tree.nodesChanged = false;
       }
       return taken;
     } finally {
@@ -258,7 +258,7 @@ export class Tree {
       }
       case 'visit':
         refuseReplacements(tree, undefined, () => {
-          for (const { source, actor } of tree.members.values()) {
+          for (const { source, actor } of tree.nodes.values()) {
             if (source.chart && xstate.isRunning(actor))
               xstate.force(actor, { type: 'xstate.resume' }, [], []);
           }
@@ -276,7 +276,7 @@ export class Tree {
 
   #hear(report: Report): boolean {
     const tree = this.#tree;
-    if (report.life !== undefined && report.life !== tree.life) return false;
+    if (report.life !== undefined && report.life !== tree.treeId) return false;
     if (report.type === 'ack') return acknowledge(tree, report.done);
     if (report.type === 'send') {
       const target = tree.running(report.to);
@@ -284,17 +284,17 @@ export class Tree {
       xstate.deliver(target.actor, tree.decode(report.event) as AnyEventObject);
       return true;
     }
-    const member = tree.running(report.of);
-    if (!member) return false;
-    const result = tree.port.results?.get(member.n);
+    const node = tree.running(report.of);
+    if (!node) return false;
+    const result = tree.port.results?.get(node.n);
     if (report.data === undefined && !result) {
       // The result has gone with the process that had it, and an invoke is at least once anyway.
-      retry(tree, { kind: 'retry', n: member.n, failures: 0, answered: false, except: () => true });
+      retry(tree, { kind: 'retry', n: node.n, failures: 0, answered: false, except: () => true });
       return false;
     }
-    member.data = report.data;
+    node.data = report.data;
     const snapshot = readData(report.status, report.data, tree.decode);
-    become(tree, member, unpersist(member, report.data ? snapshot : { ...snapshot, ...result }));
+    become(tree, node, unpersist(node, report.data ? snapshot : { ...snapshot, ...result }));
     return true;
   }
 }

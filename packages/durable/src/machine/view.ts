@@ -55,7 +55,7 @@ export class View implements Committed {
   }
 
   #read(): AnyMachineSnapshot {
-    const reach = { life: undefined, latest: () => this.#tree };
+    const reach = { treeId: undefined, latest: () => this.#tree };
     return (this.#snapshot ??= new OutsideRefs(reach).snapshotOf(0) as AnyMachineSnapshot);
   }
 }

@@ -1,5 +1,5 @@
-import type { Clock, Logger, TimeSlices } from '#protocol';
-import type { Work } from './records.js';
+import type { Clock, Logger, TimeSlices } from '#base';
+import type { Offer, Work } from '../records.js';
 
 /** Background work that never overlaps itself, and is tried again when it fails. */
 export interface Job {
@@ -9,20 +9,6 @@ export interface Job {
   triggerAt(time: number): void;
   /** Resolves once no run is under way or asked for. */
   settled(): Promise<void>;
-}
-
-/** A process's bid for a resource. */
-export interface Offer {
-  /** The highest rank takes the resource: a newer machine version, say. */
-  rank: number;
-  /** Among equal ranks the highest of these does, and then the process that started last. */
-  order?: number;
-  /** Processes of the top rank share it only if they run what the first of them runs. */
-  fingerprint: string;
-  /** What it could do with the resource, for the holder to know. */
-  serves?: readonly string[];
-  /** The inbox queues that it has, whether or not it serves them at the moment. */
-  queues?: readonly string[];
 }
 
 /** Work that one process at a time should do, in shards. */
@@ -90,6 +76,6 @@ export interface Cluster {
     waiting: number;
     /** Undefined for work that may simply run. */
     probation(place: { queue: string; key: string }, code: string): Probation | undefined;
-    standDown(): void;
+    withdrawOffers(): void;
   };
 }

@@ -2,5 +2,5 @@
 export type { TurnResult } from '../turn/result.js';
 export * from './actor-storage.js';
 export type * from './cluster.js';
-export * from './records.js';
+export * from '../records.js';
 export * from './shard-of.js';

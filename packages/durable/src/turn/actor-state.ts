@@ -1,6 +1,6 @@
-import type { TreePort } from '../effects/effect.js';
+import type { TreePort } from '../machine/effect.js';
 import type { Tree } from '../machine/tree.js';
-import type { ActorAddress, ActorRow } from '../storage/records.js';
+import type { ActorAddress, ActorRow } from '../records.js';
 import type { ActorType } from './actor-type.js';
 import type { Failure } from './faults.js';
 

@@ -1,4 +1,4 @@
-import { checkName, quote, ServerConnError, type Retry } from '#protocol';
+import { checkName, quote, ServerConnError, type Retry } from '#base';
 import type { AnyStateMachine, EventObject } from 'xstate';
 import { classOf } from '../codec/built-ins.js';
 import type { Codec } from '../codec/codec.js';
@@ -6,7 +6,7 @@ import { Deployments } from '../deploy/deployments.js';
 import type { Posted } from '../machine/contract.js';
 import { Definition, type Migrate, type Tree } from '../machine/definition.js';
 import { withoutPendingActions } from '../machine/saved.js';
-import type { Entry } from '../storage/records.js';
+import type { Entry } from '../records.js';
 import { entryFor } from './entries.js';
 
 export interface MachineSettings {

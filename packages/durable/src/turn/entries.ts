@@ -1,5 +1,5 @@
-import { asBuffer } from '#protocol';
-import type { ActorAddress, Entry } from '../storage/records.js';
+import { asBuffer } from '#wire';
+import type { ActorAddress, Entry } from '../records.js';
 
 /** What an entry in an actor's inbox is, and so what its body holds. */
 export type EntryKind =

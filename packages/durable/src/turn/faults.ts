@@ -1,12 +1,5 @@
-import {
-  backoffMs,
-  messageOf,
-  ServerConnError,
-  StatusError,
-  storable,
-  type Retry,
-} from '#protocol';
-import type { ActorRow, Fault, Work } from '../storage/records.js';
+import { backoffMs, messageOf, ServerConnError, StatusError, storable, type Retry } from '#base';
+import type { ActorRow, Fault, Work } from '../records.js';
 
 /*
  * An actor that fails gets a fault, and from then on does nothing but try that work again: first as

@@ -1,7 +1,7 @@
-import { StatusError } from '#protocol';
-import type { Effect } from '../effects/effect.js';
+import { StatusError } from '#base';
+import type { Effect } from '../machine/effect.js';
 import { storableTime } from '../machine/timers.js';
-import { firstVersion, isVacant, type ActorRow, type WaitingEntry } from '../storage/records.js';
+import { firstVersion, isVacant, type ActorRow, type WaitingEntry } from '../records.js';
 import { afterFailure, healed, whileTrying, type Failure, type Standing } from './faults.js';
 import { includes, type Input } from './inputs.js';
 import type { SavedSnapshot, TurnResult } from './result.js';

@@ -1,8 +1,9 @@
-import { inspectSaved, type Codec } from '../codec/codec.js';
-import type { ActionFailure } from '../effects/effect.js';
+import type { Codec } from '../codec/codec.js';
+import type { ActionFailure } from '../machine/effect.js';
 import type { TreeInput } from '../machine/contract.js';
+import { inspectSaved } from '../machine/inspect-saved.js';
 import type { Tree } from '../machine/tree.js';
-import type { ActorRow, Entry, WaitingEntry, Work } from '../storage/records.js';
+import type { ActorRow, Entry, WaitingEntry, Work } from '../records.js';
 import { fromBase64, metaOf } from './entries.js';
 
 /** One thing for a turn to take. The first three are steps, and the rest is the host's housekeeping. */

@@ -1,7 +1,7 @@
-import { inspectSaved } from '../codec/codec.js';
-import { isAcknowledgement, type ActionFailure } from '../effects/effect.js';
+import { isAcknowledgement, type ActionFailure } from '../machine/effect.js';
 import type { TreeInput } from '../machine/contract.js';
-import type { Entry, NewEntry, WaitingEntry } from '../storage/records.js';
+import { inspectSaved } from '../machine/inspect-saved.js';
+import type { Entry, NewEntry, WaitingEntry } from '../records.js';
 import type { ActorState } from './actor-state.js';
 import { isToBeDropped } from './faults.js';
 import { reportIn, type Input } from './inputs.js';

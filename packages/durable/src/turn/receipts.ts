@@ -1,6 +1,6 @@
-import { formerIdOf } from '#protocol';
+import { formerIdOf } from '#base';
 import type { Step } from '../machine/contract.js';
-import type { Entry, Receipt } from '../storage/records.js';
+import type { Entry, Receipt } from '../records.js';
 import type { Wire } from './actor-type.js';
 import { requestIdOf, type Asked } from './entries.js';
 import { Ledger } from './ledger.js';

@@ -1,7 +1,7 @@
 import type { Links } from '../codec/codec.js';
 import { isMisfit } from '../machine/refusals.js';
 import { readTree } from '../machine/saved.js';
-import type { ActorRow } from '../storage/records.js';
+import type { ActorRow } from '../records.js';
 import { noRow, restoreTree } from './actor-state.js';
 import type { ActorType } from './actor-type.js';
 import { Turn } from './turn.js';

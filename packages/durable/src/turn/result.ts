@@ -1,9 +1,10 @@
-import type { EventObject, StateValue } from 'xstate';
-import type { Effect } from '../effects/effect.js';
+import type { Notice } from '#base';
+import type { EventObject } from 'xstate';
+import type { Effect } from '../machine/effect.js';
 import type { Posted, StateSummary } from '../machine/contract.js';
 import type { Tree } from '../machine/tree.js';
-import type { ActorAddress, ActorRow, DeploymentsSeen, Entry } from '../storage/records.js';
-import type { HistoryRow, NewEntry, Receipt, WaitingEntry } from '../storage/records.js';
+import type { ActorAddress, ActorRow, DeploymentsSeen, Entry } from '../records.js';
+import type { HistoryRow, NewEntry, Receipt, WaitingEntry } from '../records.js';
 import type { Failure } from './faults.js';
 import type { Input } from './inputs.js';
 import type { TurnTrace } from './trace.js';
@@ -90,10 +91,3 @@ export interface DeadLetter {
   message: string;
   entry: Entry;
 }
-
-/** For the application's `runtime.on`. */
-export type Notice =
-  | ({ type: 'unhandled'; eventType: string; state: StateValue | undefined } & ActorAddress)
-  | ({ type: 'suspended'; error: unknown; retryAt: Date | undefined } & ActorAddress)
-  | ({ type: 'error'; source: 'step' | 'listener' | 'ref'; error: unknown } & ActorAddress)
-  | ({ type: 'deadLetter' } & Omit<DeadLetter, 'entry'>);

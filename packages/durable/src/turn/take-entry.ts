@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { digest, EventNotAcceptedError, quote, ServerConnError, StatusError } from '#protocol';
-import type { Entry, WaitingEntry } from '../storage/records.js';
+import { digest, EventNotAcceptedError, quote, ServerConnError, StatusError } from '#base';
+import type { Entry, WaitingEntry } from '../records.js';
 import { fromBase64, metaOf, type Asked, type EntryKind } from './entries.js';
 import { reportIn } from './inputs.js';
 import type { Turn } from './turn.js';

@@ -1,5 +1,5 @@
-import { ServerConnError } from '#protocol';
-import { describeWork } from '../storage/records.js';
+import { ServerConnError } from '#base';
+import { describeWork } from '../records.js';
 import type { Input } from './inputs.js';
 import { takeEntry } from './take-entry.js';
 import type { Turn } from './turn.js';

@@ -1,7 +1,7 @@
-import { messageOf, ServerConnError, sliceMs } from '#protocol';
+import { messageOf, ServerConnError, sliceMs } from '#base';
 import { NeedsNewerCode } from '../deploy/deployments.js';
 import { isMisfit } from '../machine/refusals.js';
-import type { WaitingEntry, Work } from '../storage/records.js';
+import type { WaitingEntry, Work } from '../records.js';
 import { restoreTree, type ActorState } from './actor-state.js';
 import type { Failure } from './faults.js';
 import { finishTurn } from './finish.js';

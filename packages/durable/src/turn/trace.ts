@@ -1,7 +1,8 @@
-import type { Operation, Outgoing, Telemetry } from '#protocol';
-import { isHousekeeping, type Effect } from '../effects/effect.js';
+import type { Operation, Telemetry } from '#base';
+import { traceSend, type Outgoing } from '#wire';
+import { isHousekeeping, type Effect } from '../machine/effect.js';
 import type { TreeInput } from '../machine/contract.js';
-import type { ActorAddress, Entry } from '../storage/records.js';
+import type { ActorAddress, Entry } from '../records.js';
 import { metaOf, withTrace } from './entries.js';
 
 /** The spans of one turn. They end only when it commits, so a turn that is thrown away shows nothing. */
@@ -40,7 +41,7 @@ export class TurnTrace {
 
   /** It stamps the envelope in place, so a durable call that is sent again stays in its trace. */
   post(envelope: Outgoing): void {
-    this.#sends.push(this.telemetry.send(envelope, this.#context));
+    this.#sends.push(traceSend(envelope, this.#context)!);
   }
 
   tell(to: ActorAddress, entry: Entry): Entry {

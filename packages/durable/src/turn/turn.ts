@@ -1,9 +1,9 @@
-import { storable, telemetry } from '#protocol';
+import { storable, telemetry } from '#base';
 import type { EventObject, StateValue } from 'xstate';
-import { isHousekeeping } from '../effects/effect.js';
+import { isHousekeeping } from '../machine/effect.js';
 import type { Posted, Step, TreeInput } from '../machine/contract.js';
 import type { Tree } from '../machine/tree.js';
-import { historyLimit, type ActorAddress, type ActorStatus } from '../storage/records.js';
+import { historyLimit, type ActorAddress, type ActorStatus } from '../records.js';
 import type { ActorState } from './actor-state.js';
 import { typeNamed, type ActorType } from './actor-type.js';
 import { replyEntry } from './entries.js';

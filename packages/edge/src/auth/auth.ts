@@ -1,4 +1,6 @@
 import type { PeerCertificate } from 'node:tls';
+import { functionOption, mailboxOption } from '#base';
+import * as v from 'valibot';
 
 /** What a caller has shown. */
 export interface Credentials {
@@ -23,6 +25,14 @@ export interface Credentials {
 
 /** Whom a caller may send events and requests to. It may always answer a request. */
 export type SendTo = readonly string[] | ((mailbox: string) => boolean);
+
+export const sendToOption = v.optional(
+  v.lazy((value) =>
+    typeof value === 'function'
+      ? functionOption<(mailbox: string) => boolean>()
+      : v.array(mailboxOption, 'must be a list of mailboxes'),
+  ),
+);
 
 /** What a caller may do. */
 export interface Grant {

@@ -1,5 +1,11 @@
-import { countOption, isLoopback, mailboxOption, parseOptions } from '#protocol';
-import { StatusError, systemClock } from '#protocol';
+import {
+  countOption,
+  isLoopback,
+  mailboxOption,
+  parseOptions,
+  StatusError,
+  systemClock,
+} from '#base';
 import * as errors from 'jose/errors';
 import { createRemoteJWKSet } from 'jose/jwks/remote';
 import { SignJWT } from 'jose/jwt/sign';

@@ -1,7 +1,6 @@
-import { mailboxProblem, parseOptions, StatusError } from '#protocol';
+import { mailboxProblem, parseOptions, StatusError } from '#base';
 import * as v from 'valibot';
-import type { Auth, SendTo } from './auth.js';
-import { sendToOption } from './authenticate.js';
+import { sendToOption, type Auth, type SendTo } from './auth.js';
 
 const made = new WeakSet<Auth>();
 

@@ -1,17 +1,10 @@
-import {
-  encodeFrame,
-  encodeList,
-  grpcMethod,
-  link,
-  MailboxService,
-  messageOf,
-  StatusError,
-} from '#protocol';
-import type { AckUpToRequest, PullRequest } from '#protocol';
+import { messageOf, StatusError } from '#base';
+import { encodeFrame, encodeList, grpcMethod, link, MailboxService } from '#wire';
+import type { AckUpToRequest, PullRequest } from '#wire';
 import { status } from '@grpc/grpc-js';
 import type { sendUnaryData, Server, ServerDuplexStream, ServerUnaryCall } from '@grpc/grpc-js';
-import type { Call } from '../auth/authenticate.js';
-import type { OutgoingFrame } from '../link/duplex.js';
+import type { Call } from '../authenticate.js';
+import type { OutgoingFrame } from '../duplex.js';
 import type { EdgeSettings } from '../options.js';
 import type { Services } from '../services.js';
 import { certificateOf } from './client-certificates.js';

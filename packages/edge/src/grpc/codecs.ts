@@ -1,4 +1,4 @@
-import { link } from '#protocol';
+import { link } from '#wire';
 import { fromBinary } from '@bufbuild/protobuf';
 import { maxFrameEntries } from '../limits.js';
 import { FieldReader } from '../mail/field-reader.js';

@@ -1,5 +1,5 @@
 import { promisify } from 'node:util';
-import { hostOf, messageOf, quote, ServerConnError, systemClock, waitAtMost } from '#protocol';
+import { hostOf, messageOf, quote, ServerConnError, systemClock, waitAtMost } from '#base';
 import { Server } from '@grpc/grpc-js';
 import type { MetricsServer } from '../metrics/serve-metrics.js';
 import type { EdgeSettings } from '../options.js';

@@ -1,4 +1,4 @@
-import { link, MailboxService } from '#protocol';
+import { link, MailboxService } from '#wire';
 import { toBinary, type DescFile } from '@bufbuild/protobuf';
 import { FileDescriptorProtoSchema } from '@bufbuild/protobuf/wkt';
 import type { Server } from '@grpc/grpc-js';

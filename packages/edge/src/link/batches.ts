@@ -1,13 +1,13 @@
-import { deferred, quote, RpcMeta_Kind as Kind } from '#protocol';
-import type { Deferred, link, Refusal } from '#protocol';
-import type { Caller } from '../auth/authenticate.js';
+import { deferred, quote, type Deferred } from '#base';
+import { RpcMeta_Kind as Kind, type link, type Refusal } from '#wire';
+import type { Caller } from '../authenticate.js';
 import type { EdgeContext } from '../context.js';
 import { describeLimit, type EdgeLimits } from '../limits.js';
 import { admit, inspect } from '../mail/admit.js';
 import type { Labelled } from '../mail/label.js';
 import { storeAll } from '../mail/storage.js';
 import { isRefusal, permanent, temporary } from '../refusals.js';
-import type { Line } from './switchboard.js';
+import type { Line } from '../switchboard/switchboard.js';
 
 export interface BatchResult {
   refusal?: Refusal;

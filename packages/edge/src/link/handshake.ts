@@ -1,4 +1,5 @@
-import { mailboxProblem, nameProblem, replyAddress, type link, type Refusal } from '#protocol';
+import { mailboxProblem, nameProblem, replyAddress } from '#base';
+import type { link, Refusal } from '#wire';
 import type { EdgeSettings } from '../options.js';
 import { permanent, versionRefusal } from '../refusals.js';
 

@@ -1,15 +1,16 @@
-import { mailboxProblem, maxEnvelopeBytes, quote, type link, type Refusal } from '#protocol';
+import { mailboxProblem, quote } from '#base';
+import { maxEnvelopeBytes, type link, type Refusal } from '#wire';
 import type { MessageInitShape } from '@bufbuild/protobuf';
-import type { Caller } from '../auth/authenticate.js';
+import type { Caller } from '../authenticate.js';
 import type { EdgeContext } from '../context.js';
 import { describeLimit } from '../limits.js';
 import { toCursor } from '../mail/storage.js';
 import { permanent, storeRefusal } from '../refusals.js';
 import { Batches, type BatchResult } from './batches.js';
-import { DirectCalls } from './direct-calls.js';
-import type { Outlet } from './outlet.js';
+import { DirectCalls } from '../switchboard/direct-calls.js';
+import type { Outlet } from '../switchboard/outlet.js';
 import { MailPusher, pushReplies } from './pushers.js';
-import type { Line } from './switchboard.js';
+import type { Line } from '../switchboard/switchboard.js';
 
 export type Result = BatchResult &
   Pick<Exclude<MessageInitShape<typeof link.ResultSchema>, link.Result>, 'presence'>;

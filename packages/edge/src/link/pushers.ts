@@ -1,27 +1,18 @@
-import { backoffMs, deferred, sleep, type link, type Page } from '#protocol';
+import { deferred, keepTrying } from '#base';
+import { outageBackoff } from '#store';
+import type { link } from '#wire';
 import type { EdgeContext } from '../context.js';
 import { pageLimitsOf } from '../limits.js';
 import { nextPage, toCursor } from '../mail/storage.js';
-import type { Outlet } from './outlet.js';
-
-const outageBackoff = { retryBaseMs: 50, retryMaxMs: 1000 };
+import type { Page } from '../storage/mailboxes.js';
+import type { Outlet } from '../switchboard/outlet.js';
 
 /** Rides out an outage. The page is empty only if the signal has aborted. */
-async function awaitPage(
-  context: EdgeContext,
-  address: string,
-  cursor: number,
-  signal: AbortSignal,
-) {
+function awaitPage(context: EdgeContext, address: string, cursor: number, signal: AbortSignal) {
   const { clock, limits } = context.settings;
-  for (let attempt = 1; !signal.aborted; attempt++) {
-    try {
-      return await nextPage(context.mailboxes, address, cursor, pageLimitsOf(limits), signal);
-    } catch {
-      await sleep(clock, backoffMs(attempt, outageBackoff), signal);
-    }
-  }
-  return { envelopes: [], nextCursor: cursor } satisfies Page;
+  const read = () => nextPage(context.mailboxes, address, cursor, pageLimitsOf(limits), signal);
+  const empty: Page = { envelopes: [], nextCursor: cursor };
+  return keepTrying({ clock, backoff: outageBackoff, signal }, read).catch(() => empty);
 }
 
 /** Pushes what was stored for a linked reply address, and frees it. */

@@ -6,9 +6,9 @@ import {
   nameProblem,
   quote,
   serverOf,
-} from '#protocol';
-import { RpcMeta_Kind as Kind, type Refusal } from '#protocol';
-import type { Caller } from '../auth/authenticate.js';
+} from '#base';
+import { RpcMeta_Kind as Kind, type Refusal } from '#wire';
+import type { Caller } from '../authenticate.js';
 import { describeLimit } from '../limits.js';
 import type { EdgeSettings } from '../options.js';
 import { permanent, versionRefusal } from '../refusals.js';

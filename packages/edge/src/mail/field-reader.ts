@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { asBuffer } from '#protocol';
+import { asBuffer } from '#wire';
 
 export const varintType = 0;
 export const bytesType = 2;

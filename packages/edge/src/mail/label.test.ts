@@ -1,4 +1,4 @@
-import { decodeEnvelope, encodeEnvelope } from '#protocol';
+import { decodeEnvelope, encodeEnvelope } from '#wire';
 import fc from 'fast-check';
 import { readLabel } from './label.js';
 

@@ -1,4 +1,5 @@
-import type { Addressed, RpcMeta_Kind as Kind } from '#protocol';
+import type { RpcMeta_Kind as Kind } from '#wire';
+import type { Addressed } from '../storage/mailboxes.js';
 import { bytesType, FieldReader, varintType } from './field-reader.js';
 
 /** An envelope's bytes, with the fields by which the edge checks and delivers it. */

@@ -1,8 +1,9 @@
-import { quote, type Addressed, type Mailboxes, type Page, type PageLimits } from '#protocol';
-import type { Appended, Refusal } from '#protocol';
-import type { EdgeContext } from '../context.js';
+import { quote } from '#base';
+import type { Refusal } from '#wire';
 import { describeLimit, type EdgeLimits } from '../limits.js';
+import { Monitor } from '../monitor.js';
 import { storeRefusal, temporary } from '../refusals.js';
+import type { Addressed, Appended, Mailboxes, Page, PageLimits } from '../storage/mailboxes.js';
 
 /** No sequence comes near the largest safe integer, so a cursor beyond it means the same. */
 export const toCursor = (cursor: bigint) => Math.min(Number(cursor), Number.MAX_SAFE_INTEGER);
@@ -16,13 +17,11 @@ function refusalOf(limits: EdgeLimits, { recipient }: Addressed, appended: Appen
   return temporary(appended === 'backlog full' ? 'MAILBOX_FULL' : 'SENDER_FULL', message);
 }
 
+type Storing = { mailboxes: Mailboxes; monitor: Monitor; settings: { limits: EdgeLimits } };
+
 /** Resolves with a refusal for each envelope that was not stored. */
 export async function storeAll(
-  {
-    mailboxes,
-    monitor,
-    settings: { limits },
-  }: Pick<EdgeContext, 'mailboxes' | 'monitor' | 'settings'>,
+  { mailboxes, monitor, settings: { limits } }: Storing,
   envelopes: readonly Addressed[],
 ): Promise<(Refusal | undefined)[]> {
   const report = monitor.storing(envelopes);

@@ -1,5 +1,10 @@
-import { appVersionsField, appVersionsOf, decodeEnvelope, extendEnvelope } from '#protocol';
-import { RpcMeta_Kind as Kind } from '#protocol';
+import {
+  appVersionsField,
+  appVersionsOf,
+  decodeEnvelope,
+  extendEnvelope,
+  RpcMeta_Kind as Kind,
+} from '#wire';
 import { FieldReader } from './field-reader.js';
 
 /** Whether its sender speaks several application versions. Few do, so this decodes nothing. */

@@ -1,4 +1,4 @@
-import { durationBuckets, sleep, systemClock } from '#protocol';
+import { durationBuckets, systemClock, withDeadline } from '#base';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Services } from '../services.js';
 
@@ -38,11 +38,8 @@ export function metricsPage(services: Pick<Services, 'monitor' | 'backlog'>) {
   let reading: ReturnType<Services['backlog']> | undefined;
   async function readBacklog() {
     reading ??= services.backlog().finally(() => (reading = undefined));
-    const read = new AbortController();
-    const late = sleep(systemClock, backlogTimeoutMs, read.signal).then(() => undefined);
-    const backlog = await Promise.race([reading.catch(() => undefined), late]);
-    read.abort();
-    return backlog;
+    const deadline = { clock: systemClock, timeoutMs: backlogTimeoutMs, late: () => 'late' };
+    return withDeadline(deadline, () => reading!).catch(() => undefined);
   }
 
   return async (): Promise<string> => {

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { hostOf, messageOf, quote, ServerConnError, type Logger } from '#protocol';
+import { hostOf, messageOf, quote, ServerConnError, type Logger } from '#base';
 import type { Services } from '../services.js';
 import { contentType, metricsPage } from './registry.js';
 

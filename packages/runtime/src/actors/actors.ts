@@ -1,8 +1,7 @@
-import { countOption, parseOptions, refuseOptions } from '#protocol';
+import { withWaitOptions, countOption, parseOptions, refuseOptions } from '#base';
 import { listActors } from '#store';
 import * as v from 'valibot';
 import type { AnyStateMachine, StateValue } from 'xstate';
-import { bounded } from '../waiting.js';
 import { Handle } from './handle.js';
 import type { HandleContext } from './target.js';
 import type { Actors } from './types.js';
@@ -56,7 +55,7 @@ export function actorsOf(context: HandleContext): Actors<AnyStateMachine> {
         paths: state === undefined ? undefined : pathsOf(state),
         limit: limit + 1,
       };
-      const rows = await bounded(store.clock, { signal }, () =>
+      const rows = await withWaitOptions(store.clock, { signal }, () =>
         store.query((sql) => listActors(sql, query)),
       );
       const items = rows.slice(0, limit).map((row) => ({

@@ -1,4 +1,3 @@
-import { isMachine, type MachineSettings } from '#durable';
 import {
   countOption,
   defaultBackoff,
@@ -6,7 +5,9 @@ import {
   functionOption,
   parseOptions,
   ServerConnError,
-} from '#protocol';
+  spanOption,
+} from '#base';
+import { isMachine, type MachineSettings } from '#durable';
 import * as v from 'valibot';
 import type { AnyStateMachine, SnapshotFrom, StateValue } from 'xstate';
 
@@ -74,13 +75,6 @@ export interface Durable<T extends AnyStateMachine, AutoCreate extends boolean =
 export type ActorDefinition = AnyStateMachine | Durable<AnyStateMachine>;
 
 export type MachineOf<D> = D extends AnyStateMachine ? D : D extends Durable<infer T> ? T : never;
-
-export const spanOption = v.pipe(
-  v.number(),
-  v.minValue(0, 'must not be negative'),
-  v.finite('must be finite'),
-  v.transform(Math.ceil),
-);
 
 const retryOption = v.optional(
   v.strictObject({

@@ -1,7 +1,6 @@
-import { checkOptionNames, refuseOptions } from '#protocol';
+import { checkOptionNames, refuseOptions, waitOptions } from '#base';
 import { deleteActor, pauseActor, readHistory, resumeActor, topics, type Sql } from '#store';
 import type { AnyStateMachine, EventObject, StateValue } from 'xstate';
-import { waitOptions } from '../waiting.js';
 import { apply, cancel, create, send } from './sending.js';
 import { Target, type HandleContext, type Snapshot } from './target.js';
 import type { Abortable, ActorHandle, HistoryEntry, SendOptions, WaitOptions } from './types.js';

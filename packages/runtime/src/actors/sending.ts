@@ -1,8 +1,7 @@
+import { checkOptionNames, receiptId, ServerConnError, telemetry, waitOptions } from '#base';
 import { entryFor, shardOf, storableTime, withTrace, type EntryKind, type Reply } from '#durable';
-import { checkOptionNames, receiptId, ServerConnError, telemetry } from '#protocol';
 import { appendIn, cancelDelayed, checkTransaction, isFirstCreate } from '#store';
 import type { EventObject } from 'xstate';
-import { waitOptions } from '../waiting.js';
 import type { Snapshot, Target } from './target.js';
 import type { Abortable, SendOptions, WaitOptions } from './types.js';
 

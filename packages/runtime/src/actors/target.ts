@@ -1,9 +1,8 @@
+import { withWaitOptions, checkName } from '#base';
 import type { ActorAddress, ActorRow, ActorType, Host, SavedSnapshot } from '#durable';
-import { checkName } from '#protocol';
+import type { InboxGauge } from '#mail';
 import type { Store } from '#store';
 import type { AnyStateMachine } from 'xstate';
-import type { InboxGauge } from '../mail/inbox-gauge.js';
-import { bounded } from '../waiting.js';
 import type { Committed, WaitOptions } from './types.js';
 
 export type Snapshot = Committed<AnyStateMachine>;
@@ -34,7 +33,7 @@ export class Target {
   wait<T>(options: WaitOptions | undefined, work: () => Promise<T>): Promise<T> {
     const { store } = this.context;
     store.assertUsable();
-    return bounded(store.clock, options, work, this);
+    return withWaitOptions(store.clock, options, work, this);
   }
 
   view({

@@ -1,7 +1,13 @@
+import {
+  atOnce,
+  callListener,
+  checkOptionNames,
+  deferred,
+  ServerConnError,
+  waitOptions,
+} from '#base';
 import type { SavedSnapshot, Watcher } from '#durable';
-import { atOnce, callListener, checkOptionNames, deferred, ServerConnError } from '#protocol';
 import type { Subscription } from 'xstate';
-import { waitOptions } from '../waiting.js';
 import type { Snapshot, Target } from './target.js';
 import type { WaitOptions } from './types.js';
 

@@ -1,12 +1,8 @@
+import { checkOptionNames, ServerConnError, type StatusError } from '#base';
 import type { RequestRef } from '#connection';
 import { labelTraffic, markAction, type Step } from '#durable';
-import {
-  checkOptionNames,
-  describeMethod,
-  ServerConnError,
-  type Method,
-  type StatusError,
-} from '#protocol';
+import { requestIdFor, type EnvelopeMaker, type EventOptions, type System } from '#mail';
+import { describeMethod, type Method } from '#wire';
 import type { DescMessage, MessageInitShape, MessageShape } from '@bufbuild/protobuf';
 import type {
   ActionArgs,
@@ -15,10 +11,8 @@ import type {
   MachineContext,
   ParameterizedObject,
 } from 'xstate';
-import { requestIdFor, type Composer, type EventOptions } from '../mail/composer.js';
 import type { Exactly, Input, InputInit, PendingRequest, Returned } from '../messages.js';
 import { livePortOf } from './live-port.js';
-import type { System } from './live-systems.js';
 
 type Params = ParameterizedObject['params'] | undefined;
 
@@ -37,7 +31,7 @@ interface Execution {
   value: <T>(given: unknown) => T;
   system: System;
   /** Undefined in a live machine. */
-  step: Step<Composer> | undefined;
+  step: Step<EnvelopeMaker> | undefined;
 }
 
 function action(run: (execution: Execution) => void): never {
@@ -45,7 +39,7 @@ function action(run: (execution: Execution) => void): never {
     run({
       value: (given) => (typeof given === 'function' ? given(args, params) : given) as never,
       system: args.system,
-      step: step as Step<Composer> | undefined,
+      step: step as Step<EnvelopeMaker> | undefined,
     }),
   ) as never;
 }

@@ -1,5 +1,5 @@
+import { quote, ServerConnError } from '#base';
 import type { Host } from '#durable';
-import { quote, ServerConnError } from '#protocol';
 
 /** Refuses now the `sendToActor` that would suspend its actor on the day that it first ran. */
 export function checkRecipients({ types }: Host): void {

@@ -1,16 +1,8 @@
+import { checkOptionNames, RequestTimeoutError, ServerConnError, StatusError } from '#base';
 import { labelTraffic, markCall, type DurableCall } from '#durable';
-import {
-  checkOptionNames,
-  decodeEnvelope,
-  describeMethod,
-  readResponse,
-  RequestTimeoutError,
-  ServerConnError,
-  StatusError,
-  type RpcMethod,
-} from '#protocol';
+import type { CallOptions, EnvelopeMaker } from '#mail';
+import { decodeEnvelope, describeMethod, readResponse, type RpcMethod } from '#wire';
 import { fromPromise, type PromiseActorLogic } from 'xstate';
-import type { CallOptions, Composer } from '../mail/composer.js';
 import type { Exactly, Input, InputInit, Output, Returned } from '../messages.js';
 import { livePortOf } from './live-port.js';
 
@@ -56,7 +48,7 @@ export function fromRpc(
     return livePortOf(system, 'fromRpc').request(info, message, { ...options, signal });
   });
 
-  const durable: DurableCall<Composer> = {
+  const durable: DurableCall<EnvelopeMaker> = {
     open(input, { services, address, now }, callId) {
       const { message, ...options } = callFor(input);
       return services.request(info, message, options, { address, callId, now });

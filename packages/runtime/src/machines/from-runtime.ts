@@ -1,8 +1,8 @@
+import { ServerConnError } from '#base';
 import type { ConnectionState } from '#connection';
-import { ServerConnError } from '#protocol';
+import type { System } from '#mail';
 import type { ActorLogic, AnyActorScope, EventObject, Snapshot, Subscription } from 'xstate';
 import { livePorts, type LivePort } from './live-port.js';
-import type { System } from './live-systems.js';
 
 /** The connection's state, as `fromRuntime` mirrors it. */
 export type RuntimeSnapshot = Snapshot<undefined> & {

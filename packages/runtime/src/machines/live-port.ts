@@ -1,8 +1,8 @@
+import { ServerConnError } from '#base';
 import type { RequestRef } from '#connection';
-import { ServerConnError, type MethodInfo } from '#protocol';
+import type { CallOptions, EventOptions, System } from '#mail';
+import type { MethodInfo } from '#wire';
 import type { EventObject } from 'xstate';
-import type { CallOptions, EventOptions } from '../mail/composer.js';
-import type { System } from './live-systems.js';
 
 /** Where a live machine's sends and calls go: to a runtime, or to the test kit's recorder. */
 export interface LivePort {

@@ -1,5 +1,6 @@
+import { ServerConnError, StatusError } from '#base';
 import type { Route } from '#connection';
-import { AdminService, ServerConnError, StatusError } from '#protocol';
+import { AdminService } from '#wire';
 import * as v from 'valibot';
 import { handle, routeOption } from '../routes.js';
 import type { DeadLetters } from './dead-letters.js';

@@ -1,5 +1,5 @@
+import { messageOf, stoppedError } from '#base';
 import { rehearse } from '#durable';
-import { messageOf, stoppedError } from '#protocol';
 import { storedActors } from '#store';
 import type { Core } from '../core.js';
 

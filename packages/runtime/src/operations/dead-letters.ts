@@ -1,5 +1,5 @@
+import { withWaitOptions, checkName, checkOptionNames, parseOptions, waitOptions } from '#base';
 import type { Codec } from '#durable';
-import { checkName, checkOptionNames, parseOptions } from '#protocol';
 import {
   discardDeadLetter,
   listDeadLetters,
@@ -11,7 +11,6 @@ import {
 import * as v from 'valibot';
 import { pageOptions, searchText } from '../actors/actors.js';
 import type { Abortable, Page, PageOptions } from '../actors/types.js';
-import { bounded, waitOptions } from '../waiting.js';
 
 /** A message that could not be delivered. */
 export interface DeadLetter {
@@ -57,7 +56,7 @@ const listOptions = v.strictObject({
 
 export function deadLettersOf(store: Store, codec: Codec): DeadLetters {
   const query = <T>(options: Abortable | undefined, run: (sql: Sql) => Promise<T>) =>
-    bounded(store.clock, options, () => store.query(run));
+    withWaitOptions(store.clock, options, () => store.query(run));
   const change =
     (name: string, apply: typeof retryDeadLetter) => async (id: string, options?: Abortable) => {
       checkOptionNames(`deadLetters.${name}`, options, waitOptions);

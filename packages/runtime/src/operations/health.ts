@@ -1,9 +1,7 @@
+import { withWaitOptions, messageOf, type Notices } from '#base';
 import type { ConnectionState } from '#connection';
-import { messageOf } from '#protocol';
 import { measureBacklog, type Backlog } from '#store';
 import type { Core } from '../core.js';
-import { bounded } from '../waiting.js';
-import type { Notices } from './notices.js';
 import { readStuckWork } from './stuck-work.js';
 
 /** A runtime's condition. */
@@ -41,7 +39,7 @@ export async function healthOf(core: Core): Promise<Health> {
   if (phase === 'stopped') broken.push('The runtime has stopped.');
   else if (!store.isOpen) waiting.push('The runtime has not started yet.');
 
-  const snapshot = core.mailroom?.connection.actor.getSnapshot();
+  const snapshot = core.storedMail?.connection.actor.getSnapshot();
   if (snapshot && phase === 'started' && !snapshot.matches('ready')) {
     const cause = snapshot.context.error ?? snapshot.error;
     const problem = `The connection is ${snapshot.status === 'error' ? 'dead' : snapshot.value}${cause ? `: ${messageOf(cause)}` : '.'}`;
@@ -53,7 +51,7 @@ export async function healthOf(core: Core): Promise<Health> {
   let stored: Awaited<ReturnType<typeof measure>> | undefined;
   if (store.isOpen) {
     try {
-      stored = await bounded(store.clock, { timeoutMs: probeMs }, () => measure(core));
+      stored = await withWaitOptions(store.clock, { timeoutMs: probeMs }, () => measure(core));
       if (!store.membership.connected)
         waiting.push('The connection to the database is being restored.');
     } catch (error) {

@@ -1,5 +1,5 @@
-import { parseQueueName, quote } from '#protocol';
-import { inspection, type Sql } from '#store';
+import { quote } from '#base';
+import { inspection, parseQueueName, type Sql } from '#store';
 
 /** Counts the actors and the events that wait for a fault to pass, and gives a cause for each kind. */
 export async function readStuckWork(sql: Sql, most: number) {

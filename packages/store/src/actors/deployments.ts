@@ -1,6 +1,6 @@
-import type { Deployment, DeploymentsSeen, NewDeployment } from '#durable-storage';
+import type { Deployment, DeploymentsSeen, NewDeployment } from '#durable/storage';
 import { sql, type RawBuilder } from 'kysely';
-import { part } from '../commit/part.js';
+import { part } from '../database/part.js';
 import type { Qualify, Sql } from '../database/sql.js';
 
 export const deploymentColumns = sql`d.n, d.version, d.structure, d.host is not null as hosted`;

@@ -1,4 +1,4 @@
-import { historyLimit, type HistoryRow } from '#durable-storage';
+import { historyLimit, type HistoryRow } from '#durable/storage';
 import { sql, type RawBuilder } from 'kysely';
 import type { Sql } from '../database/sql.js';
 import { inOccupiedState, occupiedStates } from './occupied-states.js';

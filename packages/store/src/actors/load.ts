@@ -1,4 +1,4 @@
-import type { ActorRow, ActorStatus, Fault, Hold } from '#durable-storage';
+import type { ActorRow } from '#durable/storage';
 import { sql, type Expression } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';

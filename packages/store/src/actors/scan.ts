@@ -1,4 +1,4 @@
-import type { Alarm, Due, Share } from '#durable-storage';
+import type { Alarm, Due, Share } from '#durable/storage';
 import { sql } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';

@@ -1,7 +1,7 @@
-import type { ActorRow } from '#durable-storage';
+import type { ActorRow } from '#durable/storage';
 import { sql } from 'kysely';
 import type { Sql } from '../database/sql.js';
-import { pendingMigrations, schemaVersion } from '../schema/migrate.js';
+import { pendingMigrations, schemaVersion } from '../migrate.js';
 import { previousFor } from './load.js';
 
 const pageRows = 200;

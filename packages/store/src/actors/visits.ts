@@ -1,4 +1,4 @@
-import type { HostedShare, Visit } from '#durable-storage';
+import type { HostedShare, Visit } from '#durable/storage';
 import { sql } from 'kysely';
 import type { Sql } from '../database/sql.js';
 import { deploymentColumns } from './deployments.js';

@@ -1,6 +1,6 @@
-import type { ActorAddress, ActorRow, Work } from '#durable-storage';
+import type { ActorAddress, ActorRow, Work } from '#durable/storage';
 import { sql } from 'kysely';
-import { part, probing } from '../commit/part.js';
+import { part, byKeyLookup } from '../database/part.js';
 import type { Qualify } from '../database/sql.js';
 import { topics } from '../hints.js';
 import { waitingRows } from '../inbox/writes.js';
@@ -79,7 +79,7 @@ export const changedActors = part<ActorWrite>({
       paths = coalesce(u.paths::jsonb, t.paths), tags = coalesce(u.tags::jsonb, t.tags),
       wake_at = u."wakeAt", busy = u.busy, history_length = u."historyLength",
       updated_at = u."updatedAt", expires_at = u."expiresAt"
-    from ${probing(at('actors'), rows, sameActor)} and ${versionRead} returning 1`,
+    from ${byKeyLookup(at('actors'), rows, sameActor)} and ${versionRead} returning 1`,
   counted: true,
   stale: overtaken,
 });
@@ -93,7 +93,7 @@ export const snapshots = part<
   columns: { actor: 'text', key: 'text', version: 'int8', snapshot: 'text', updatedAt: 'int8' },
   write: (at, rows) => sql`
     update ${at('actors')} t set version = u.version, snapshot = u.snapshot, updated_at = u."updatedAt"
-    from ${probing(at('actors'), rows, sameActor)} and ${versionRead} and ${inboxIsEmpty(at)} returning 1`,
+    from ${byKeyLookup(at('actors'), rows, sameActor)} and ${versionRead} and ${inboxIsEmpty(at)} returning 1`,
   counted: true,
   stale: (at) => sql`${overtaken(at)} or not ${inboxIsEmpty(at)}`,
 });
@@ -119,7 +119,7 @@ export const trimmedHistory = part<ActorAddress & { upTo: number }>({
   columns: { actor: 'text', key: 'text', upTo: 'int8' },
   write: (at, rows) => sql`
     delete from ${at('history')} t
-    using ${probing(at('history'), rows, sql`${sameActor} and t.n <= u."upTo"`)}`,
+    using ${byKeyLookup(at('history'), rows, sql`${sameActor} and t.n <= u."upTo"`)}`,
 });
 
 export const delayed = part<

@@ -1,4 +1,4 @@
-import type { Clock } from '#protocol';
+import type { Clock } from '#base';
 import { isTransient, mayDependOnRows, sqlStateOf } from '../database/errors.js';
 import { fenced, sizeOf } from './batch.js';
 import type { Changes } from './changes.js';

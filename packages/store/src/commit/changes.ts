@@ -23,8 +23,8 @@ import {
 } from '../inbox/writes.js';
 import { namedCalls } from '../named-calls.js';
 import { partlySent, posted, sent } from '../outbox/writes.js';
-import { clearedSuspects, releasedSuspects, suspected } from '../suspects/queries.js';
-import type { Part } from './part.js';
+import { clearedSuspects, releasedSuspects, suspected } from '../members/suspect-rows.js';
+import type { Part } from '../database/part.js';
 
 export const parts = {
   snapshots,

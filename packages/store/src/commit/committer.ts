@@ -1,5 +1,6 @@
-import { Conflict } from '#durable-storage';
-import { messageOf, ServerConnError, stoppedError, type Session } from '#protocol';
+import { messageOf, ServerConnError, stoppedError } from '#base';
+import { Conflict } from '#durable/storage';
+import type { Session } from '../database/database.js';
 import { isOver, isTransient, sqlStateOf } from '../database/errors.js';
 import type { Sql } from '../database/sql.js';
 import { channelOf, encodeHints, type Hint } from '../hints.js';

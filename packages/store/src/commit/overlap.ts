@@ -1,4 +1,4 @@
-import type { Clock } from '#protocol';
+import type { Clock } from '#base';
 
 const fewestUnits = 16;
 const smoothing = 0.05;
@@ -20,7 +20,7 @@ export class Overlap {
   ) {}
 
   /** Whether this many units, in flight and waiting, should go in two groups. */
-  pays(units: number): boolean {
+  isFaster(units: number): boolean {
     // Time on the network is not paid twice, since both groups can be on it at once.
     return units >= fewestUnits && this.#commitMs - this.network.roundTripMs <= 2.5 * this.#workMs;
   }

@@ -1,7 +1,7 @@
 import { freshStorage } from '../../../../test/support/database.js';
 import { openDatabase } from '../database/open-database.js';
 import { Sql } from '../database/sql.js';
-import { migrate } from '../schema/migrate.js';
+import { migrate } from '../migrate.js';
 import { Batch } from './batch.js';
 import { parts } from './changes.js';
 

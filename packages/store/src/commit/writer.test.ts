@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Conflict } from '#durable-storage';
+import { Conflict } from '#durable/storage';
 import fc from 'fast-check';
 import { upTo } from '../../../../test/support/counter.js';
 import { freshStorage } from '../../../../test/support/database.js';

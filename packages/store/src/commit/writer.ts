@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Session } from '#protocol';
+import type { Session } from '../database/database.js';
 import type { Sql } from '../database/sql.js';
 import type { Hint, Hints } from '../hints.js';
 import type { Membership } from '../members/membership.js';
@@ -50,7 +50,7 @@ export class Writer {
   }
 
   /** Resolves when there is nothing left to commit. Undefined if that is so already. */
-  get lull(): Promise<void> | undefined {
+  get whenIdle(): Promise<void> | undefined {
     return this.#draining;
   }
 
@@ -102,7 +102,7 @@ export class Writer {
 
   get #groupSize(): number {
     const waiting = this.#queue.length;
-    return this.#overlap.pays(waiting) ? Math.ceil(waiting / 2) : waiting;
+    return this.#overlap.isFaster(waiting) ? Math.ceil(waiting / 2) : waiting;
   }
 
   #take(most: number): Unit[] {
@@ -119,7 +119,7 @@ export class Writer {
     // On a connection that has been given up, they would share a doubt that is not theirs.
     if (!this.membership.isCurrent(this.#leader.session)) return false;
     const [ahead, waiting] = [this.#leader.units.length, this.#queue.length];
-    return waiting >= ahead / 2 && this.#overlap.pays(ahead + waiting);
+    return waiting >= ahead / 2 && this.#overlap.isFaster(ahead + waiting);
   }
 
   /** After the code that is running has added all that it will. */

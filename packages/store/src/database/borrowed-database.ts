@@ -1,4 +1,4 @@
-import type { Database, Session } from '#protocol';
+import type { Database, Session } from './database.js';
 import { databaseClosed } from './errors.js';
 
 /** A view of a database that someone else opened. Closing it ends only its own sessions. */

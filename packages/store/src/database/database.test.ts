@@ -1,4 +1,4 @@
-import { defaultLogger as logger, deferred, parseOptions } from '#protocol';
+import { defaultLogger as logger, deferred, parseOptions } from '#base';
 import fc from 'fast-check';
 import pg from 'pg';
 import * as v from 'valibot';
@@ -7,7 +7,7 @@ import {
   describeOnPostgres,
   freshStorage,
 } from '../../../../test/support/database.js';
-import { migrate, pendingMigrations } from '../schema/migrate.js';
+import { migrate, pendingMigrations } from '../migrate.js';
 import { isTransient, sqlStateOf } from './errors.js';
 import { databaseOption, openDatabase, openMemoryDatabase, schemaOption } from './open-database.js';
 import { pgArray } from './pg-array.js';
@@ -116,7 +116,7 @@ const conformance = (open) => {
     expect(fired).toBe(true);
   });
 
-  test('ten migrations at once apply once, and a newer schema is refused (fault 38)', async () => {
+  test('ten migrations at once apply once, and a newer schema is refused', async () => {
     const sql = new Sql(database, freshStorage().schema);
     await Promise.all(Array.from({ length: 10 }, () => migrate(sql)));
     expect(await pendingMigrations(sql)).toBe(0);

@@ -1,4 +1,4 @@
-import { messageOf, ServerConnError } from '#protocol';
+import { messageOf, ServerConnError } from '#base';
 
 /** The SQLSTATE of an error with which Postgres refused a statement. */
 export function sqlStateOf(error: unknown): string | undefined {

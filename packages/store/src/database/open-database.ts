@@ -1,7 +1,8 @@
-import { messageOf, type Database, type Logger } from '#protocol';
+import { messageOf, type Logger } from '#base';
 import pg from 'pg';
 import * as v from 'valibot';
 import { borrowDatabase } from './borrowed-database.js';
+import type { Database } from './database.js';
 import { EmbeddedDatabase } from './embedded/embedded-database.js';
 import type { PostgresPool } from './server/connection.js';
 import { ServerDatabase } from './server/server-database.js';

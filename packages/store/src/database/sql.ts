@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import type { Database, Queryable, Statement } from '#protocol';
 import {
   Kysely,
   PostgresAdapter,
@@ -11,6 +10,7 @@ import {
   type RawBuilder,
 } from 'kysely';
 import type { Tables } from '../schema/tables.js';
+import type { Database, Queryable, Statement } from './database.js';
 
 /** Names a table or function in the store's schema. */
 export type Qualify = (
@@ -19,6 +19,15 @@ export type Qualify = (
 
 /** A query that runs often: compiled once per schema, and prepared once per connection. */
 export type HotQuery<Row> = (at: Qualify) => RawBuilder<Row>;
+
+/** For a hot query with too many parameters to count: its text says `$.name` in place of `$1`. */
+export function namedParameters<const Name extends string>(...names: Name[]) {
+  const entries = names.map((name, index) => [name, sql.raw(`$${index + 1}`)]);
+  return {
+    $: Object.fromEntries(entries) as Record<Name, RawBuilder<unknown>>,
+    values: (given: Record<Name, unknown>) => names.map((name) => given[name]),
+  };
+}
 
 /** The store's queries, on one schema of one database. */
 export class Sql {

@@ -1,4 +1,4 @@
-import { shardOf } from '#durable-storage';
+import { shardOf } from '#durable/storage';
 import { sql } from 'kysely';
 import type { Sql } from '../database/sql.js';
 import { notify, topics } from '../hints.js';

@@ -1,4 +1,5 @@
-import { digest, identityOf, routeOf, storable, type Incoming } from '#protocol';
+import { digest, storable } from '#base';
+import { identityOf, routeOf, type Incoming } from '#wire';
 import type { DeadLetterWrite } from './writes.js';
 
 /** The dead letter for mail that came to this mailbox. */

@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { part, probing } from '../commit/part.js';
+import { part, byKeyLookup } from '../database/part.js';
 import { topics } from '../hints.js';
 import type { RuntimeTables } from '../schema/runtime-tables.js';
 
@@ -50,5 +50,5 @@ export const deadLetters = part<DeadLetterWrite>({
 export const redelivered = part<{ id: string }>({
   columns: { id: 'text' },
   write: (at, rows) =>
-    sql`delete from ${at('dead_letters')} t using ${probing(at('dead_letters'), rows, sql`t.id = u.id`)}`,
+    sql`delete from ${at('dead_letters')} t using ${byKeyLookup(at('dead_letters'), rows, sql`t.id = u.id`)}`,
 });

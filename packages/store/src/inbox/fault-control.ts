@@ -1,8 +1,9 @@
-import { decodeEnvelope, mailboxOfQueue } from '#protocol';
+import { decodeEnvelope } from '#wire';
 import { sql } from 'kysely';
 import type { Sql } from '../database/sql.js';
 import { letterFor } from '../dead-letters/envelope-letter.js';
 import { notify } from '../hints.js';
+import { mailboxOfQueue } from './queue-names.js';
 
 // An operator's changes to events whose handlers fail. Each event is named by its `seq`, so that a
 // change that is made twice cannot reach the event behind it.

@@ -1,5 +1,5 @@
 import { sql, type RawBuilder } from 'kysely';
-import { part, probing } from '../commit/part.js';
+import { part, byKeyLookup } from '../database/part.js';
 import type { HotQuery, Qualify, Sql } from '../database/sql.js';
 
 // An event whose handler has thrown stays first in its key's line, with the fault on its row.
@@ -41,7 +41,7 @@ export const handlerFaults = part<
   write: (at, rows) => sql`
     update ${at('inbox')} t set failure = u.failure, failures = u.failures,
       failing_since = u."failingSince", retry_at = u."retryAt", code = u.code
-    from ${probing(at('inbox'), rows, sql`t.queue = u.queue and t.key = u.key and t.seq = u.seq`)}
+    from ${byKeyLookup(at('inbox'), rows, sql`t.queue = u.queue and t.key = u.key and t.seq = u.seq`)}
       and (t.failure is null or t.retry_at is not null)`,
 });
 

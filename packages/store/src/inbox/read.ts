@@ -1,4 +1,4 @@
-import type { Entry, InboxPage, WaitingEntry } from '#durable-storage';
+import type { InboxPage, WaitingEntry } from '#durable/storage';
 import { sql, type RawBuilder } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';

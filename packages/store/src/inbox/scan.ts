@@ -1,8 +1,8 @@
-import { mailboxOfQueue, parseQueueName } from '#protocol';
 import { sql } from 'kysely';
 import { hop } from '../database/hop.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { hasFault } from './faults.js';
+import { mailboxOfQueue, parseQueueName } from './queue-names.js';
 
 const pageSize = 1000;
 

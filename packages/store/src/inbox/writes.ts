@@ -1,7 +1,7 @@
-import type { Entry, Receipt } from '#durable-storage';
-import { idScope } from '#protocol';
+import { idScope } from '#base';
+import type { Entry, Receipt } from '#durable/storage';
 import { sql, type RawBuilder } from 'kysely';
-import { part, probing } from '../commit/part.js';
+import { part, byKeyLookup } from '../database/part.js';
 import type { Qualify } from '../database/sql.js';
 
 export interface ReceiptRow extends Receipt {
@@ -56,7 +56,7 @@ const sameEntry = sql`t.queue = u.queue and t.key = u.key and t.seq = u.seq`;
 export const consumed = part<{ queue: string; key: string; seq: number }>({
   columns: { ...place, seq: 'int8' },
   write: (at, rows) =>
-    sql`delete from ${at('inbox')} t using ${probing(at('inbox'), rows, sameEntry)} returning 1`,
+    sql`delete from ${at('inbox')} t using ${byKeyLookup(at('inbox'), rows, sameEntry)} returning 1`,
   counted: true,
   stale: (at) => sql`not exists (select from ${at('inbox')} t where ${sameEntry} offset 0)`,
 });
@@ -102,7 +102,7 @@ export const newIds = part<Pick<Entry, 'queue' | 'key' | 'sender' | 'id'>>({
 export const withdrawnReceipts = part<Pick<ReceiptRow, 'queue' | 'key' | 'sender' | 'id'>>({
   columns: { ...place, sender: 'text', id: 'text' },
   write: (at, rows) => sql`
-    delete from ${at('receipts')} t using ${probing(at('receipts'), rows, sameReceipt)} and t.answer is null`,
+    delete from ${at('receipts')} t using ${byKeyLookup(at('receipts'), rows, sameReceipt)} and t.answer is null`,
 });
 
 /** The first answer to a request stands. */
@@ -110,5 +110,5 @@ export const answers = part<Omit<ReceiptRow, 'expiresAt'>>({
   columns: receiptColumns,
   write: (at, rows) => sql`
     update ${at('receipts')} t set answer = u.answer
-    from ${probing(at('receipts'), rows, sameReceipt)} and t.answer is null`,
+    from ${byKeyLookup(at('receipts'), rows, sameReceipt)} and t.answer is null`,
 });

@@ -1,4 +1,4 @@
-import type { ActorAddress, Hold } from '#durable-storage';
+import type { ActorAddress, Hold } from '#durable/storage';
 import { sql, type RawBuilder } from 'kysely';
 import { shownRetryAt } from '../actors/list.js';
 import { inOccupiedState, occupiedStates, shape } from '../actors/occupied-states.js';

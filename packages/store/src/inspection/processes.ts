@@ -1,4 +1,4 @@
-import type { Offer } from '#durable-storage';
+import type { Offer } from '#durable/storage';
 import { sql } from 'kysely';
 import { othersLocks } from '../database/server/session.js';
 import type { Sql } from '../database/sql.js';

@@ -1,4 +1,4 @@
-import { hash32, type Offer } from '#durable-storage';
+import { hash32, type Offer } from '#durable/storage';
 
 export interface Member {
   id: string;

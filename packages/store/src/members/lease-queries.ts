@@ -1,5 +1,5 @@
-import type { Session } from '#protocol';
 import { sql } from 'kysely';
+import type { Session } from '../database/database.js';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { channelOf, encodeHints, topics } from '../hints.js';

@@ -1,4 +1,4 @@
-import { deferred } from '#protocol';
+import { deferred } from '#base';
 import { Leases } from './leases.js';
 
 test('an eviction takes a shard that is being handed over, and it is released once both have ended', async () => {

@@ -1,5 +1,6 @@
-import { shardOf, type Offer, type Resource } from '#durable-storage';
-import { longestTimeoutMs, waitAtMost, type Session } from '#protocol';
+import { longestTimeoutMs, waitAtMost } from '#base';
+import { shardOf, type Resource } from '#durable/storage';
+import type { Session } from '../database/database.js';
 import type { Sql } from '../database/sql.js';
 import type { Jobs } from '../work/jobs.js';
 import { shardsFor } from './assignment.js';
@@ -60,7 +61,7 @@ export class Leases {
   }
 
   /** Lets any other process that wants them have its shards. The rest it keeps to the end. */
-  standDown(): void {
+  withdrawOffers(): void {
     this.#standingDown = true;
     this.offersChanged();
   }

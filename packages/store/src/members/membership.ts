@@ -1,10 +1,11 @@
 import { randomInt, randomUUID } from 'node:crypto';
-import { deferred, stoppedError, type Session } from '#protocol';
+import { deferred, stoppedError } from '#base';
 import { sql } from 'kysely';
+import type { Session } from '../database/database.js';
 import { isTransient } from '../database/errors.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { channelOf, type Hints } from '../hints.js';
-import { schemaVersion } from '../schema/migrate.js';
+import { schemaVersion } from '../migrate.js';
 import type { Jobs } from '../work/jobs.js';
 
 /** Waits for any commit of the previous connection, and makes every later one fail. */
@@ -118,7 +119,8 @@ export class Membership {
     if (!this.isCurrent(session)) return;
     this.#expectAnother();
     void session.close();
-    void this.#reconnect();
+    const outage = { trouble: 'The database is unavailable', signal: this.jobs.signal };
+    this.jobs.stalls.keepTrying(outage, () => this.connect()).catch(() => {});
   }
 
   /** Ends the connection for good. Whoever waits for one gets the error. */
@@ -132,21 +134,5 @@ export class Membership {
   #expectAnother(): void {
     this.#current = undefined;
     this.#next = awaitedSession();
-  }
-
-  async #reconnect(): Promise<void> {
-    const { jobs } = this;
-    const stall = jobs.stalls.track('The database is unavailable');
-    const began = jobs.clock.now();
-    for (let attempt = 1; !jobs.signal.aborted; attempt++) {
-      try {
-        await this.connect();
-        break;
-      } catch (error) {
-        if (!jobs.signal.aborted) stall.failed(error, began);
-        await jobs.pause(attempt);
-      }
-    }
-    stall.end();
   }
 }

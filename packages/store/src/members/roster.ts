@@ -1,10 +1,10 @@
-import type { Offer } from '#durable-storage';
-import type { Session } from '#protocol';
+import type { Offer } from '#durable/storage';
 import { sql } from 'kysely';
+import type { Session } from '../database/database.js';
 import { othersLocks } from '../database/server/session.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { notify, topics } from '../hints.js';
-import { strike } from '../suspects/queries.js';
+import { strike } from './suspect-rows.js';
 import type { Member } from './assignment.js';
 import type { MemberReport } from './report.js';
 

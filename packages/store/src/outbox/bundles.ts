@@ -1,4 +1,3 @@
-import type { OutboxItem } from '#protocol';
 import { sql } from 'kysely';
 
 /** Two fill a page. */
@@ -50,7 +49,7 @@ export function bundle<Row extends Lane & Bundle>(rows: readonly Row[]): Row[] {
 }
 
 /** One envelope of a row that has been taken. */
-export class StoredItem implements OutboxItem {
+export class StoredItem {
   /** It was confirmed, or refused for good. */
   settled = false;
 

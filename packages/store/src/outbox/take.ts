@@ -1,4 +1,3 @@
-import type { TakeLimits } from '#protocol';
 import { sql } from 'kysely';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
@@ -31,9 +30,10 @@ const laneHeads: HotQuery<TakenRow> = (at) => sql`
 export async function takeOutbox(
   queries: Sql,
   lanes: { mailbox: string; shards: readonly number[]; after: string },
-  { skip, maxEnvelopes, maxBytes }: TakeLimits,
+  limits: { skip: readonly string[]; maxEnvelopes: number; maxBytes: number },
 ): Promise<{ items: StoredItem[]; cutShort: boolean }> {
   const { mailbox, after, shards } = lanes;
+  const { skip, maxEnvelopes, maxBytes } = limits;
   const values = [
     mailbox,
     after,

@@ -1,7 +1,7 @@
-import { shardOf } from '#durable-storage';
-import type { Built } from '#protocol';
+import { shardOf } from '#durable/storage';
+import type { Built } from '#wire';
 import { sql } from 'kysely';
-import { part, probing } from '../commit/part.js';
+import { part, byKeyLookup } from '../database/part.js';
 import { topics } from '../hints.js';
 import { bundle, join, type Bundle, type Lane, type StoredItem } from './bundles.js';
 
@@ -34,7 +34,7 @@ const samePlace = sql`t.mailbox = u.mailbox and t.recipient = u.recipient and t.
 export const sent = part<Place>({
   columns: placeColumns,
   write: (at, rows) => sql`
-    delete from ${at('outbox')} t using ${probing(at('outbox'), rows, samePlace)}`,
+    delete from ${at('outbox')} t using ${byKeyLookup(at('outbox'), rows, samePlace)}`,
 });
 
 /** Of two senders that overlap, one may put back what the other has sent. Neither can lose any. */
@@ -42,7 +42,7 @@ export const partlySent = part<Place & Bundle>({
   columns: { ...placeColumns, sizes: 'text', envelope: 'bytea' },
   write: (at, rows) => sql`
     update ${at('outbox')} t set sizes = u.sizes::json, envelope = u.envelope
-    from ${probing(at('outbox'), rows, samePlace)}`,
+    from ${byKeyLookup(at('outbox'), rows, samePlace)}`,
 });
 
 /** The changes that take these items out of the outbox. */

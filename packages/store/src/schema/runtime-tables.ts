@@ -1,4 +1,4 @@
-import type { ActorStatus, Fault, Hold, Work } from '#durable-storage';
+import type { ActorStatus, Fault, Hold, Work } from '#durable/storage';
 import type { Generated } from 'kysely';
 
 /** Null, but on an event whose handler has failed. */

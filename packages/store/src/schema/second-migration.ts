@@ -1,4 +1,4 @@
-import { shardCount } from '#durable-storage';
+import { shardCount } from '#durable/storage';
 
 /** Every table of the first migration that this one changes, in the order that a commit locks them. */
 const changedTables = 'members, leases, actors, inbox, dead_letters, mailboxes';

@@ -1,6 +1,6 @@
-import type { Probation, Work } from '#durable-storage';
-import { deferred, sleep, type Clock } from '#protocol';
-import { strikesPerDeath, type Place, type Suspect } from './queries.js';
+import { deferred, sleep, type Clock } from '#base';
+import type { Probation, Work } from '#durable/storage';
+import { strikesPerDeath, type Place, type Suspect } from '../members/suspect-rows.js';
 import type { SuspectRecord } from './records.js';
 
 /** The first death is not counted, since nothing is on record until a process has died. That makes five. */

@@ -1,6 +1,6 @@
-import type { Job } from '#durable-storage';
-import type { Session } from '#protocol';
+import type { Job } from '#durable/storage';
 import type { Writer } from '../commit/writer.js';
+import type { Session } from '../database/database.js';
 import type { Sql } from '../database/sql.js';
 import type { Jobs } from '../work/jobs.js';
 import { watchForCrashes } from './crashes.js';
@@ -13,7 +13,7 @@ import {
   withdrawStrikes,
   type Place,
   type Suspect,
-} from './queries.js';
+} from '../members/suspect-rows.js';
 import { recorder } from './records.js';
 
 /** What killed a process is met again as soon as its work is taken over. */
@@ -54,7 +54,7 @@ export class Suspects {
   ) {
     this.#record = recorder(writer, holder);
     this.#beat = jobs.create('suspects', () => this.#supervise());
-    jobs.signal.addEventListener('abort', () => this.standDown());
+    jobs.signal.addEventListener('abort', () => this.withdrawOffers());
   }
 
   /** How many wait for their turn to run. */
@@ -122,7 +122,7 @@ export class Suspects {
   }
 
   /** A process that was asked to stop was killed by none of its work, however it ends. */
-  standDown(): void {
+  withdrawOffers(): void {
     this.#standingDown = true;
     if (this.#running.size > 0) this.#report('stopped');
     for (const probation of this.#running.keys()) probation.release();

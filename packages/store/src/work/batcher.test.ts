@@ -1,4 +1,4 @@
-import { deferred } from '#protocol';
+import { deferred } from '#base';
 import { Batcher } from './batcher.js';
 
 test.each([

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { deferred, type Deferred } from '#protocol';
+import { deferred, type Deferred } from '#base';
 
 const readsInOneQuery = 256;
 const queriesAtOnce = 2;

@@ -1,10 +1,9 @@
-import { backoffMs, messageOf, sleep, stoppedError, type Clock, type Logger } from '#protocol';
 import { setMaxListeners } from 'node:events';
-import type { Job } from '#durable-storage';
+import { backoffMs, messageOf, sleep, type Clock, type Logger } from '#base';
+import type { Job } from '#durable/storage';
 import { isTransient } from '../database/errors.js';
-import { Stalls, type Stall } from './stalls.js';
+import { outageBackoff, Stalls } from './stalls.js';
 
-const outageBackoff = { retryBaseMs: 25, retryMaxMs: 1000 };
 const failureBackoff = { retryBaseMs: 200, retryMaxMs: 30_000 };
 
 /** Runs a process's background work, rides out outages, and knows which work is failing. */
@@ -40,28 +39,14 @@ export class Jobs {
    * Tries again through a database outage, until the runtime stops or the time is up. Work without
    * a time limit has nobody to tell of its error, so it shows as a stall, under the words `trouble`.
    */
-  async patiently<T>(
+  throughOutages<T>(
     work: () => Promise<T>,
     timeoutMs = Infinity,
     trouble = 'The database cannot be read',
   ): Promise<T> {
-    const began = this.clock.now();
-    let stall: Stall | undefined;
-    try {
-      for (let attempt = 1; ; attempt++) {
-        if (this.signal.aborted) throw stoppedError();
-        try {
-          return await work();
-        } catch (error) {
-          if (!isTransient(error) || this.clock.now() >= began + timeoutMs) throw error;
-          if (timeoutMs === Infinity && !this.signal.aborted)
-            (stall ??= this.stalls.track(trouble)).failed(error, began);
-          await this.pause(attempt);
-        }
-      }
-    } finally {
-      stall?.end();
-    }
+    const giveUp = (error: unknown, afterMs: number) => !isTransient(error) || afterMs >= timeoutMs;
+    const shown = timeoutMs === Infinity ? trouble : undefined;
+    return this.stalls.keepTrying({ trouble: shown, signal: this.signal, giveUp }, work);
   }
 
   pause(attempt: number): Promise<void> {
@@ -93,7 +78,7 @@ export class Jobs {
       while (asked && !this.signal.aborted) {
         asked = false;
         try {
-          await this.patiently(work, Infinity, `Background work (${name}) cannot go on`);
+          await this.throughOutages(work, Infinity, `Background work (${name}) cannot go on`);
           failures = 0;
           this.succeeded(name);
         } catch (error) {

@@ -1,8 +1,10 @@
-import { messageOf, type Clock, type Logger } from '#protocol';
+import { keepTrying, messageOf, type Clock, type Logger } from '#base';
 
 /** Trouble that is over sooner than this is a blip, and nobody is told of it. */
 const blipMs = 3000;
 const repeatLogMs = 60_000;
+
+export const outageBackoff = { retryBaseMs: 25, retryMaxMs: 1000 };
 
 /** The failures in a row of one piece of work. */
 export interface Stall {
@@ -12,6 +14,12 @@ export interface Stall {
   end(): void;
   /** For work that only others can try again: ends the stall if nothing has failed for this long. */
   endIfQuiet(quietMs: number): void;
+}
+
+interface Outage {
+  trouble: string | undefined;
+  signal: AbortSignal;
+  giveUp?: (error: unknown, afterMs: number) => boolean;
 }
 
 /** Knows which work the database keeps refusing, and logs why. Such work goes on by itself later. */
@@ -55,6 +63,22 @@ export class Stalls {
       },
     };
     return stall;
+  }
+
+  /** Runs the work until it succeeds or `giveUp` says so. Meanwhile it is a stall, if `trouble` is given. */
+  async keepTrying<T>({ trouble, signal, giveUp }: Outage, work: () => Promise<T>): Promise<T> {
+    const { clock } = this;
+    const began = clock.now();
+    let stall: Stall | undefined;
+    const failed = (error: unknown) => {
+      if (giveUp?.(error, clock.now() - began)) throw error;
+      if (trouble && !signal.aborted) (stall ??= this.track(trouble)).failed(error, began);
+    };
+    try {
+      return await keepTrying({ clock, backoff: outageBackoff, signal, failed }, work);
+    } finally {
+      stall?.end();
+    }
   }
 
   /** Logs each reason once a minute at most, however much work it stops. */

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { join, resolve } from 'node:path';
-import { messageOf, quote, ServerConnError } from '#protocol';
+import { messageOf, quote, ServerConnError } from '#base';
 import { PGlite } from '@electric-sql/pglite';
 import { NodeFS } from '@electric-sql/pglite/nodefs';
 import { tryLock } from 'fs-native-extensions';

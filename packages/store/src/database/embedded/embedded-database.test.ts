@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { defaultLogger as logger } from '#protocol';
+import { defaultLogger as logger } from '#base';
 import { jest } from '@jest/globals';
 import { freshDirectory } from '../../../../../test/support/database.js';
 import { isTransient } from '../errors.js';

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { deferred, type Database, type Session, type Statement } from '#protocol';
+import { deferred } from '#base';
 import pg from 'pg';
+import type { Database, Session, Statement } from '../database.js';
 import { connectionLost, databaseClosed } from '../errors.js';
 import { Turns } from '../turns.js';
 import type { Engine } from './engine.js';

@@ -1,5 +1,6 @@
-import { messageOf, ServerConnError, type Statement } from '#protocol';
+import { messageOf, ServerConnError } from '#base';
 import { PGlite, protocol, type messages } from '@electric-sql/pglite';
+import type { Statement } from '../database.js';
 import { sqlStateOf } from '../errors.js';
 import { indexPlanning, setAll } from '../planner.js';
 import { parserFor, toParameters } from '../values.js';

@@ -1,4 +1,4 @@
-import { ServerConnError } from '#protocol';
+import { ServerConnError } from '#base';
 import type { Connection } from './connection.js';
 
 /** Refuses a database that cannot hold every character, where one emoji would block a mailbox. */

@@ -1,6 +1,7 @@
 import type { EventEmitter } from 'node:events';
-import { deferred, systemClock, type Statement } from '#protocol';
+import { deferred, systemClock } from '#base';
 import type pg from 'pg';
+import type { Statement } from '../database.js';
 import { connectFailure, connectionLost, NoAnswer, sqlStateOf } from '../errors.js';
 import { parserFor, toParameters } from '../values.js';
 

@@ -1,4 +1,4 @@
-import type { Statement } from '#protocol';
+import type { Statement } from '../database.js';
 import { lowerTo, raiseIfWeak } from '../durability.js';
 import type { Connection } from './connection.js';
 

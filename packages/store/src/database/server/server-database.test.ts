@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { inspect } from 'node:util';
-import { defaultLogger as logger } from '#protocol';
+import { defaultLogger as logger } from '#base';
 import pg from 'pg';
 import * as support from '../../../../../test/support/database.js';
 import { freePort } from '../../../../../test/support/free-port.js';

@@ -1,7 +1,7 @@
 import type { EventEmitter } from 'node:events';
-import { messageOf, ServerConnError } from '#protocol';
-import type { Database, Logger, Session, Statement } from '#protocol';
+import { messageOf, ServerConnError, type Logger } from '#base';
 import pg from 'pg';
+import type { Database, Session, Statement } from '../database.js';
 import { commitDurably } from '../durability.js';
 import { databaseClosed } from '../errors.js';
 import { indexReading, setAll } from '../planner.js';

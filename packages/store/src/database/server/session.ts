@@ -1,5 +1,5 @@
-import type { Session, Statement } from '#protocol';
 import pg from 'pg';
+import type { Session, Statement } from '../database.js';
 import { commitDurably } from '../durability.js';
 import { connectionLost } from '../errors.js';
 import { pgArray } from '../pg-array.js';

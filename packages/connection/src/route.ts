@@ -1,0 +1,68 @@
+import type { MethodInfo } from '#wire';
+import type { Message } from '@bufbuild/protobuf';
+
+/** Names a request that is waiting for its answer. Plain data, which may be kept in context. */
+export interface RequestRef {
+  sender: string;
+  /** `<service>/<method>`. */
+  route: string;
+  /** Empty where the message came as an event, which nobody waits on. */
+  idempotencyKey: string;
+  expiresAtMs?: number;
+  /** The durable actor that it was routed to. */
+  owner?: { actor: string; key: string };
+}
+
+/** What is known of a message besides its content. */
+export interface Meta {
+  /** The mailbox that sent it. */
+  sender: string;
+  headers: Record<string, string>;
+  /** The same on every delivery of this message. */
+  idempotencyKey: string;
+  messageId: string;
+  correlationId: string;
+  sequence: number;
+  /** Present where the method has an answer. */
+  request?: RequestRef;
+}
+
+/** A handler's `Meta`. */
+export interface HandlerMeta extends Meta {
+  /** Aborts when the request expires, or when `stop` can wait no longer. */
+  readonly signal: AbortSignal;
+}
+
+interface RouteBase {
+  method: MethodInfo;
+  /** Replaces the connection's `acceptFrom`. */
+  acceptFrom?: ((sender: string) => boolean) | undefined;
+}
+
+type Adapter = (message: Message, meta: Meta) => { type: string };
+
+export interface ActorRoute extends RouteBase {
+  kind: 'actor';
+  actor: string;
+  key: (message: Message, meta: Meta) => string;
+  event?: Adapter | undefined;
+  create: boolean;
+}
+
+export interface HandlerRoute extends RouteBase {
+  kind: 'handler';
+  handler: (message: Message, meta: HandlerMeta) => unknown;
+}
+
+export interface LiveRoute extends RouteBase {
+  kind: 'live';
+  systemId: string;
+  event?: Adapter | undefined;
+}
+
+export type Route = ActorRoute | HandlerRoute | LiveRoute;
+
+/** What a machine receives from a route that has no `event` of its own. */
+export function routedEvent({ method }: MethodInfo, message: Message, { sender, request }: Meta) {
+  return request ? { type: method, message, sender, request } : { type: method, message, sender };
+}

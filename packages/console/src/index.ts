@@ -1,0 +1,2 @@
+export { createConsole, type ConsoleHandler } from './server/create-console.js';
+export type { ConsoleAuth, ConsoleOptions, ConsoleSource } from './server/options.js';

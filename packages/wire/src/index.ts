@@ -1,0 +1,15 @@
+export * from './ask-again.js';
+export * from './body.js';
+export * from './envelope.js';
+export * from './envelope-extras.js';
+export * from './envelope-lists.js';
+export * from './envelope-writer.js';
+export * from './gen/mailbox/v1/mailbox_pb.js';
+export * from './grpc-service.js';
+export * from './method.js';
+export * from './presence.js';
+export * from './refusal.js';
+export * from './response.js';
+export * from './trace.js';
+export { AdminService } from './gen/serverconn/admin/v1/admin_pb.js';
+export * as link from './gen/serverconn/link/v1/link_pb.js';
