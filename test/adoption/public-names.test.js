@@ -12,7 +12,7 @@ const values = {
   edge: words('ServerConnError StatusError createEdge jwtAuth mtlsAuth signToken'),
   testing: words('createTestActor createTestWorld'),
   analysis: words('checkConfinement interactionGraph'),
-  cli: words('createConsole'),
+  console: words('createConsole'),
 };
 
 const types = words('ActorEvents RequestOf RoutedEvent');

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { exportJWK, generateKeyPair, SignJWT } from 'jose';
+import { handle } from 'xstate-serverconn';
 import { jwtAuth, signToken } from 'xstate-serverconn/edge';
 import { afterTest, startEdge } from '../edge/harness.js';
 import { CounterService } from '../gen/counter/v1/counter_pb.js';
@@ -10,7 +11,7 @@ import { recordingLogger } from '../support/recording-logger.js';
 import { skippingClock } from '../support/skipping-clock.js';
 import { until } from '../support/until.js';
 
-const { add } = CounterService.method;
+const { add, echo } = CounterService.method;
 const secret = 'a secret of at least thirty-two bytes';
 const hourMs = 3_600_000;
 
@@ -146,4 +147,36 @@ describe.each(['link', 'poll'])('over %s', (transport) => {
       expect(asked).toEqual([]);
     }
   });
+});
+
+test('one refusal of a reply address does not fail the call of a process that only polls', async () => {
+  let refusals = 0;
+  const auth = ({ mailbox }) => (mailbox === 'client' && refusals-- > 0 ? undefined : { mailbox });
+  const { join } = await startNetwork('poll', { auth });
+  await join('server', { routes: [handle(echo, (message) => message)] });
+  const client = await join('client', { host: false, connection: { heartbeatIntervalMs: 0 } });
+  refusals = 1;
+  const blob = { data: Uint8Array.of(1) };
+  expect(await client.request(echo, blob)).toMatchObject(blob);
+  expect(refusals).toBeLessThan(0);
+});
+
+test("an edge that retires a reader's version does not close a server that polls", async () => {
+  const storage = freshStorage();
+  const { edge, join } = await startNetwork('poll', { ...storage, appVersions: [1, 2] });
+  let heard = false;
+  const server = await join('server', {
+    routes: [handle(add, () => void (heard = true))],
+    connection: { appVersion: 2, acceptAppVersions: [1], pullWaitMs: 50 },
+  });
+  const client = await join('client', { connection: { appVersion: 1 } });
+  await client.send(add, {});
+  await until(() => heard);
+  await client.stop();
+  const { address } = edge;
+  await edge.stop();
+  await startEdge({ ...storage, listen: address, appVersions: [2] });
+  await server.send(add, {}, { to: 'client' });
+  await until(async () => (await server.health()).backlog.outbox.count === 0);
+  expect([(await server.health()).live, server.notices]).toEqual([true, []]);
 });

@@ -45,6 +45,20 @@ async function startEdges({ count = 1, limits } = {}) {
           (error) => (error.code === deadlock ? false : Promise.reject(error)),
         ),
       ),
+    /** The edge keeps its connection. It has beaten since the backup, and finds out at its next beat. */
+    async 'left running'() {
+      const seen = async () => JSON.stringify(await sql(`table ${schema}.edges`));
+      const changes = async (before) =>
+        until(async () => (clock.skip(1000), (await seen()) !== before));
+      await changes(await seen());
+      await until(() =>
+        sql(copyBack()).then(
+          () => true,
+          (error) => error.code !== deadlock && Promise.reject(error),
+        ),
+      );
+      await changes(await seen());
+    },
     async 'given an empty database'() {
       await stop();
       ({ schema } = freshStorage());
@@ -118,7 +132,7 @@ describeOnPostgres('after a restore of the edge', () => {
       return cursor;
     }
 
-    test.each(['restarted', 'cut off'])(
+    test.each(['restarted', 'cut off', ...(transport === 'link' ? ['left running'] : [])])(
       'an edge that is %s does not block a sender on mail that was acked',
       async (how) => {
         const scene = await setUp({ limits: { maxBacklogEnvelopes: 5 } });

@@ -90,6 +90,16 @@ describe.each(['link', 'poll'])('over %s', (transport) => {
     expect(server.notices).toEqual([]);
   });
 
+  test('a full sender answers a client that it has never written to', async () => {
+    const { echo } = CounterService.method;
+    const { edge, join } = await startNetwork(transport, { limits });
+    const fill = await senderOn(edge, 'server');
+    expect((await fill(invented(17))).at(-1)).toBe('SENDER_FULL');
+    await join('server', { routes: [handle(echo, (message) => message)] });
+    const blob = { data: Uint8Array.of(1) };
+    expect(await (await join('client')).request(echo, blob)).toMatchObject(blob);
+  });
+
   describeOnPostgres('an invented name', () => {
     async function tablesWithInvented(schema) {
       const tables = await sql('select tablename from pg_tables where schemaname = $1', [schema]);
@@ -135,4 +145,16 @@ test('one batch overshoots the limit by no more than itself', async () => {
   const batch = (from) => stream.send(invented(20, from).map((name) => event('a', name)));
   await batch(0);
   expect(Object.values(await batch(20))).toEqual(times(20, 'SENDER_FULL'));
+});
+
+describeOnPostgres('the counter of a reply address', () => {
+  test('is dropped even if its reader has moved it far ahead', async () => {
+    const options = { ...freshStorage(), clock: skippingClock(), limits: { replyTtlMs: 5000 } };
+    const client = pollClient(await startEdge(options));
+    await client.send(event('a', 'a#1', 'm'));
+    expect(await client.ids('a#1', { cursor: 8e15 })).toEqual(['m']);
+    const counters = () => sql(`select from ${options.schema}.mailboxes`);
+    expect(await counters()).toHaveLength(1);
+    await until(async () => (options.clock.skip(10_000), (await counters()).length === 0));
+  });
 });

@@ -1,8 +1,9 @@
 import { assign, setup } from 'xstate';
-import { handle, reply, route, StatusError } from 'xstate-serverconn';
+import { fromRpc, handle, reply, route, StatusError } from 'xstate-serverconn';
 import { CounterService } from '../gen/counter/v1/counter_pb.js';
 import { freshStorage } from '../support/database.js';
 import { startNetwork } from '../support/network.js';
+import { gate } from '../support/runtimes.js';
 import { until } from '../support/until.js';
 import { answerHeld, callDurably, caller, callLive, holder } from './parties.js';
 import { sayGoodbye, sayHello, startLive } from './parties.js';
@@ -13,6 +14,74 @@ const once = { idempotencyKey: 'k' };
 const toRequest = ({ event }) => event.request;
 
 describe.each(['link', 'poll'])('over %s', (transport) => {
+  test("another service's RESOURCE_EXHAUSTED does not run the handler that it passes through again", async () => {
+    const { join } = await startNetwork(transport);
+    await join('mailer', { routes: [handle(echo, () => Promise.reject(busy()))] });
+    let charges = 0;
+    const charge = async () => {
+      charges++;
+      await server.request(echo, {}, { to: 'mailer' });
+    };
+    const server = await join('server', { routes: [handle(sayHello, charge)] });
+    const client = await join('client');
+    expect([await callLive(client, '', once), await callLive(client, '', once)]).toEqual([
+      'UNAVAILABLE',
+      'UNAVAILABLE',
+    ]);
+    expect(charges).toBe(1);
+  });
+
+  describe("a durable call with an id of its own never takes another call's answer", () => {
+    const shared = { correlationId: 'order-1' };
+    const actors = { hello: fromRpc(sayHello, shared), bye: fromRpc(sayGoodbye, shared) };
+    const keep = (name) => assign({ [name]: ({ event }) => event.output ?? event.error.code });
+    const invoke = (src) => ({
+      src,
+      input: {},
+      onDone: { actions: keep(src) },
+      onError: { actions: keep(src) },
+    });
+
+    async function start(config) {
+      const { join } = await startNetwork(transport);
+      const [hello, bye] = [gate(), gate()];
+      const routes = [
+        handle(sayHello, () => hello.opened.then(() => ({ greeting: 'hello' }))),
+        handle(sayGoodbye, () => bye.opened.then(() => ({ farewell: 'bye' }))),
+      ];
+      await join('server', { routes });
+      const machine = setup({ actors }).createMachine({ context: {}, ...config });
+      const client = await join('client', { actors: { machine } });
+      const actor = client.actors.machine.get('a');
+      await actor.create();
+      return { client, actor, hello, bye };
+    }
+
+    test('while that call is open', async () => {
+      const { actor, hello } = await start({ invoke: [invoke('hello'), invoke('bye')] });
+      hello.open();
+      const { context } = await actor.waitFor((it) => it.context.hello !== undefined);
+      expect(context).toMatchObject({ hello: { greeting: 'hello' }, bye: 'INVALID_ARGUMENT' });
+    });
+
+    test('after that call was left', async () => {
+      const { client, actor, hello, bye } = await start({
+        initial: 'first',
+        states: {
+          first: { invoke: invoke('hello'), on: { next: 'second' } },
+          second: { invoke: invoke('bye') },
+        },
+      });
+      await actor.apply({ type: 'next' });
+      hello.open();
+      // Its answer comes behind the one to the call that was left.
+      await client.request(sayHello, {});
+      bye.open();
+      const { context } = await actor.waitFor((it) => it.context.bye !== undefined);
+      expect(context.bye).toMatchObject({ farewell: 'bye' });
+    });
+  });
+
   describe('RESOURCE_EXHAUSTED is asked again with the same key, which is then served once', () => {
     test('from a handler, on any replica', async () => {
       const { join } = await startNetwork(transport);

@@ -118,7 +118,7 @@ describe('the inbox', () => {
     await client.notify(add, { key: 'k0', n: 1 });
     await server.request(echo, {}, { to: 'client' });
     const { ingress } = server.connection.getSnapshot().children;
-    await until(() => ingress.getSnapshot().context.ahead);
+    await until(() => ingress.getSnapshot().matches({ mail: 'lookingAhead' }));
     const { count } = (await server.health()).backlog.inbox;
     await client.notify(add, { key: 'k0', n: 2 });
     await server.request(echo, {}, { to: 'client' });

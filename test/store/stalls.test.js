@@ -1,6 +1,6 @@
-import { MailboxStore } from '#edge';
 import pg from 'pg';
 import { migrate, openDatabase, Sql, Store } from '#store';
+import { MailboxStore } from '../../packages/edge/src/storage/mailbox-store.js';
 import { upTo } from '../support/counter.js';
 import { databaseUrl, describeOnPostgres, freshStorage, sql } from '../support/database.js';
 import { silent, stopAfterTest } from '../support/runtimes.js';

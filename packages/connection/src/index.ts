@@ -1,5 +1,4 @@
 export { correlationIdOption } from './calls/call-options.js';
-export { wasReceived } from './calls/received.js';
 export * from './contract.js';
 export * from './create-connection.js';
 export * from './options.js';

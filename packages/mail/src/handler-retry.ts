@@ -9,8 +9,8 @@ import {
   storable,
 } from '#base';
 import type { StatusName } from '#base';
-import { wasReceived } from '#connection';
 import type { HandlerFault } from '#store';
+import { wasReceived } from '#wire';
 import * as v from 'valibot';
 import { killedProcess } from './supervisor.js';
 

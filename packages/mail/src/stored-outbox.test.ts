@@ -21,7 +21,7 @@ const idOf = (bytes) => decodeEnvelope(bytes).msgId;
 
 test('two senders that overlap on a row lose nothing, and make one dead letter for each refusal', async () => {
   const posted = ['a', 'b', 'c', 'd'].map((msgId) =>
-    outboxRow('client', { recipient: 'server', bytes: encodeEnvelope({ msgId }) }),
+    outboxRow({ sender: 'client', recipient: 'server', bytes: encodeEnvelope({ msgId }) }),
   );
   await store.writer.commit({ posted });
   const [first, second] = [await take(), await take()];

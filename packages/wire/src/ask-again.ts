@@ -14,3 +14,22 @@ export function askAgain(request: Uint8Array, change?: (envelope: Envelope) => v
   const { sender, recipient } = envelope;
   return { sender, recipient, bytes: toBinary(EnvelopeSchema, envelope) };
 }
+
+const maxPushbacks = 3;
+
+export interface Asking {
+  /** The copies of the request that were sent. */
+  copies: number;
+  /** The `RESOURCE_EXHAUSTED` answers, the latest included. */
+  busyAnswers: number;
+  /** How often the caller has paused to ask again, and whether it is pausing now. */
+  pushbacks: number;
+  isPausing: boolean;
+}
+
+/** A busy answer speaks for one copy of the request. Another process may be running another. */
+export function afterBusyAnswer(asking: Asking, hasTime = true): 'ask again' | 'wait' | 'give up' {
+  if (asking.isPausing) return 'wait';
+  if (hasTime && asking.pushbacks < maxPushbacks) return 'ask again';
+  return asking.copies > asking.busyAnswers ? 'wait' : 'give up';
+}

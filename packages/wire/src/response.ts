@@ -19,6 +19,7 @@ import {
   RpcMeta_Kind as Kind,
   type Envelope,
 } from './gen/mailbox/v1/mailbox_pb.js';
+import { routeName } from './method.js';
 
 export const statusHeader = 'mailboxrpc.grpc_status_b64';
 
@@ -62,10 +63,13 @@ export function successAnswer(output: DescMessage = EmptySchema, message?: unkno
 
 const headersTag = (EnvelopeSchema.field.headers.number << 3) | WireType.LengthDelimited;
 
+export const isBusy = (error: unknown): error is StatusError =>
+  error instanceof StatusError && error.status === 'RESOURCE_EXHAUSTED';
+
 /** `RESOURCE_EXHAUSTED` is no result. It says "ask again with the same key", and so is never kept. */
 export const asksAgain = (answer: Answer) =>
   // Only a failure begins with a header, so a success is not decoded.
-  answer[0] === headersTag && statusOf(decodeEnvelope(answer))?.code === 'RESOURCE_EXHAUSTED';
+  answer[0] === headersTag && isBusy(statusOf(decodeEnvelope(answer)));
 
 /** Only a `StatusError` is shown to the caller, and doubt stays doubt. */
 export function failureAnswer(error: unknown): Answer {
@@ -81,7 +85,15 @@ export function failureAnswer(error: unknown): Answer {
   );
 }
 
+const received = new WeakSet<Error>();
+
+/** Whether the error is another mailbox's answer to a call, and so was not made in this process. */
+export const wasReceived = (error: Error) => received.has(error);
+
 function statusErrorFor(error: unknown): StatusError {
+  // Another service's "ask again" is not the handler's, which may have done half of its work by then.
+  if (isBusy(error) && wasReceived(error))
+    return new StatusError('UNAVAILABLE', error.message, error.details);
   if (error instanceof StatusError) return error;
   return isDoubt(error)
     ? new StatusError('DEADLINE_EXCEEDED', 'The handler did not learn the outcome of its own call.')
@@ -153,6 +165,11 @@ export function statusOf({ headers }: Envelope): ServerConnError | undefined {
 /** Returns the response's message, or throws its failure. */
 export function readResponse(output: DescMessage, response: Envelope): Message {
   const failure = statusOf(response);
-  if (failure) throw failure;
-  return unpackBody(output, response.body);
+  if (!failure) return unpackBody(output, response.body);
+  received.add(failure);
+  throw failure;
 }
+
+/** A correlation id that its caller chose may have served for another method before. */
+export const answersAnother = ({ rpc }: Envelope, route: string) =>
+  Boolean(rpc?.service && rpc.method) && routeName(rpc!.service, rpc!.method) !== route;

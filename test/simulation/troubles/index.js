@@ -1,4 +1,4 @@
-import { backlog } from './pending-work.js';
+import { backlog } from './backlog.js';
 import { deploy } from './deploy.js';
 import { fullDisk } from './full-disk.js';
 import { killer } from './killer.js';

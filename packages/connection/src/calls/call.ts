@@ -1,6 +1,6 @@
 import { backoffMs, onAbort, quote, RequestTimeoutError } from '#base';
 import type { Deferred, ServerConnError } from '#base';
-import { askAgain, readResponse, routeName, statusOf } from '#wire';
+import { afterBusyAnswer, answersAnother, askAgain, isBusy, readResponse, statusOf } from '#wire';
 import type { Envelope, MethodInfo, Refusal } from '#wire';
 import type { Message } from '@bufbuild/protobuf';
 import { EmptySchema } from '@bufbuild/protobuf/wkt';
@@ -8,9 +8,7 @@ import type { MemoryItem, MemoryOutbox } from '../egress/memory-outbox.js';
 import type { Environment } from '../environment.js';
 import type { Deadlines, Timed } from '../primitives/deadlines.js';
 import { abortedError, refusedError } from '../errors/call-errors.js';
-import { markReceived } from './received.js';
 
-const maxPushbacks = 3;
 const longestPushbackMs = 5_000;
 const shortestSilenceMs = 10_000;
 const longestSilenceMs = 60_000;
@@ -29,13 +27,8 @@ export interface CallHost {
 }
 
 /** Returns the response's message, or throws its failure. */
-export function messageIn({ output }: MethodInfo, response: Envelope): Message {
-  try {
-    return readResponse(output ?? EmptySchema, response);
-  } catch (error) {
-    throw markReceived(error);
-  }
-}
+export const messageIn = ({ output }: MethodInfo, response: Envelope): Message =>
+  readResponse(output ?? EmptySchema, response);
 
 /** One pending call: its request, until that is answered, and whoever waits. */
 export class Call implements Timed {
@@ -103,15 +96,8 @@ export class Call implements Timed {
 
   /** Returns whether the response ends the call. */
   receive(response: Envelope): boolean {
-    // A correlation id that its caller chose may have served for another method before.
-    const { service, method } = response.rpc ?? {};
-    if (service && method && routeName(service, method) !== this.#method.name) return false;
-    const status = statusOf(response);
-    if (status?.code === 'RESOURCE_EXHAUSTED') {
-      // It speaks for one copy of the request. Another process may be running another.
-      const inDoubt = this.#tries > ++this.#busyAnswers;
-      if (this.#retryLater() || inDoubt) return false;
-    }
+    if (answersAnother(response, this.#method.name)) return false;
+    if (isBusy(statusOf(response)) && this.#outlastsBusyAnswer()) return false;
     this.#end();
     this.sender?.resolve();
     try {
@@ -160,15 +146,25 @@ export class Call implements Timed {
     this.#host.deadlines.add(this);
   }
 
-  #retryLater(): boolean {
-    if (this.#pushedBack) return true;
-    if (!this.#request || this.#pushbacks >= maxPushbacks) return false;
+  #outlastsBusyAnswer(): boolean {
     const { clock, settings } = this.#host.env;
-    const atMs = clock.now() + Math.min(backoffMs(++this.#pushbacks, settings), longestPushbackMs);
-    if (atMs >= this.#expiresAtMs) return false;
-    this.#pushedBack = true;
-    this.#wakeAt(atMs);
-    return true;
+    const pushbacks = this.#pushbacks;
+    const atMs = clock.now() + Math.min(backoffMs(pushbacks + 1, settings), longestPushbackMs);
+    const next = afterBusyAnswer(
+      {
+        copies: this.#tries,
+        busyAnswers: ++this.#busyAnswers,
+        pushbacks,
+        isPausing: this.#pushedBack,
+      },
+      this.#request !== undefined && atMs < this.#expiresAtMs,
+    );
+    if (next === 'ask again') {
+      this.#pushbacks++;
+      this.#pushedBack = true;
+      this.#wakeAt(atMs);
+    }
+    return next !== 'give up';
   }
 
   #renew(): void {

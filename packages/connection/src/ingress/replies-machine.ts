@@ -37,9 +37,14 @@ interface RepliesContext {
   transport: Transport | undefined;
   /** The edge has let us read the address, on this connection. */
   accepted: boolean;
+  /** One refusal may pass, so calls fail only after a second. */
+  wasRefused: boolean;
   cursor: string;
   attempt: number;
 }
+
+const isRefusal = ({ accepted }: RepliesContext, error: unknown) =>
+  !accepted && !outages.includes(asEdgeError(error).code);
 
 /** Polls this process's reply address, which the link would push. Nothing of it is stored. */
 export function createReplies(env: Environment, replies: Replies): AnyStateMachine {
@@ -65,7 +70,7 @@ export function createReplies(env: Environment, replies: Replies): AnyStateMachi
     delays: { backoff: ({ context }) => backoffMs(context.attempt, env.settings) },
   }).createMachine({
     id: 'replies',
-    context: { transport: undefined, accepted: false, cursor: '0', attempt: 0 },
+    context: { transport: undefined, accepted: false, wasRefused: false, cursor: '0', attempt: 0 },
     initial: 'offline',
     on: { offline: { target: '.offline', actions: assign({ transport: undefined }) } },
     states: {
@@ -77,6 +82,7 @@ export function createReplies(env: Environment, replies: Replies): AnyStateMachi
             actions: assign(({ event }) => ({
               transport: event.transport,
               accepted: false,
+              wasRefused: false,
               attempt: 0,
             })),
           },
@@ -96,10 +102,14 @@ export function createReplies(env: Environment, replies: Replies): AnyStateMachi
           },
           onError: [
             {
-              guard: ({ context, event }) =>
-                !context.accepted && !outages.includes(asEdgeError(event.error).code),
+              guard: ({ context, event }) => context.wasRefused && isRefusal(context, event.error),
+              target: 'idle',
+              actions: [assign({ wasRefused: false }), () => replies.failUnsent()],
+            },
+            {
+              guard: ({ context, event }) => isRefusal(context, event.error),
               target: 'refused',
-              actions: ({ event }) => replies.refused(event.error),
+              actions: [assign({ wasRefused: true }), ({ event }) => replies.refused(event.error)],
             },
             {
               target: 'backingOff',
@@ -111,7 +121,7 @@ export function createReplies(env: Environment, replies: Replies): AnyStateMachi
           ],
         },
       },
-      refused: { after: { [takeoverMs]: { target: 'idle', actions: () => replies.failUnsent() } } },
+      refused: { after: { [takeoverMs]: 'idle' } },
       backingOff: { after: { backoff: 'idle' } },
     },
   });

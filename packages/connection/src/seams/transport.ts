@@ -1,6 +1,6 @@
 import type { Incoming, Outgoing, Presence, Refusal } from '#wire';
 
-export interface SendLimits {
+interface SendLimits {
   /** What one send should hold. A larger one works, but takes several round trips. */
   maxEnvelopes: number;
   maxBytes: number;

@@ -174,13 +174,22 @@ export class PollTransport implements Transport {
   }
 
   #sendOf({ bytes }: Outgoing): Invoke<Reply> {
-    return (options, extra) => {
+    return async (options, extra) => {
       const envelope = decodeEnvelope(bytes);
       Object.assign(envelope.headers, extra);
       // Whoever gets it takes the time that is left from these two, whatever our clock says.
       if (envelope.expiresAtUnixMs > 0n) envelope.createdAtUnixMs = BigInt(this.#env.clock.now());
-      envelope.arkProtocolVersion = this.#versionFor(envelope);
-      return this.#client.send(create(SendRequestSchema, { envelope }), options);
+      const sendAs = (arkProtocolVersion: number) => {
+        const request = create(SendRequestSchema, {
+          envelope: { ...envelope, arkProtocolVersion },
+        });
+        return this.#client.send(request, options);
+      };
+      const [ours, theirs] = [envelope.arkProtocolVersion, this.#versionFor(envelope)];
+      const reply = await sendAs(theirs);
+      // An edge that has retired the reader's version has not refused ours.
+      const isRetired = theirs !== ours && versionRefusals.includes(refusalIn(reply)?.code ?? '');
+      return isRetired ? sendAs(ours) : reply;
     };
   }
 

@@ -5,7 +5,8 @@ import { anyPack, FieldDescriptorProtoSchema, TimestampSchema } from '@bufbuild/
 import fc from 'fast-check';
 import * as base from '#base';
 import { refusal, thrownBy } from '../machine/host.fixture.js';
-import { Codec, inspectSaved } from './codec.js';
+import { inspectSaved } from '../machine/inspect-saved.js';
+import { Codec } from './codec.js';
 
 class Money {
   constructor(cents) {

@@ -3,7 +3,7 @@ import type { ActorStorage, DeployStorage } from '../storage/actor-storage.js';
 import type { Cluster } from '../storage/cluster.js';
 import type { Application } from '../turn/actor-type.js';
 
-export interface Limits {
+interface Limits {
   maxLoadedActors: number;
   /** The total size of the snapshots of idle actors that stay in memory. */
   maxLoadedBytes: number;

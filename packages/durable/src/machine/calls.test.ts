@@ -1,4 +1,5 @@
 import { RequestTimeoutError, StatusError } from '#base';
+import { decodeEnvelope, encodeEnvelope } from '#wire';
 import * as x from 'xstate';
 import { TestHost } from './host.fixture.js';
 import { markCall } from './marks.js';
@@ -8,12 +9,15 @@ const call = markCall(
   {
     open(input, step, callId) {
       if (input.bad) throw new TypeError('bad request');
-      const request = { sender: 'client', recipient: 'server', bytes: Buffer.from(callId) };
+      const names = { sender: 'client', recipient: 'server', idempotencyKey: callId };
+      const bytes = encodeEnvelope({ ...names, msgId: callId });
+      const request = { sender: 'client', recipient: 'server', bytes };
       return { request, expiresAt: step.now + (input.timeoutMs ?? 3_600_000) };
     },
-    read(response, attempt) {
+    read(response) {
       if (String(response) === 'no') throw new StatusError('NOT_FOUND', 'no');
-      return String(response) === 'busy' ? undefined : { output: [String(response), attempt] };
+      if (String(response) === 'busy') throw new StatusError('RESOURCE_EXHAUSTED', 'busy');
+      return { output: String(response) };
     },
     timeout: () => new RequestTimeoutError('late'),
   },
@@ -39,7 +43,12 @@ const machine = x.createMachine({
 
 const start = (input = {}) => TestHost.start(machine, { input });
 const respond = (host, text, { sender = 'server', post = host.posts.at(-1) } = {}) =>
-  host.apply({ kind: 'response', callId: String(post.bytes), sender, response: Buffer.from(text) });
+  host.apply({
+    kind: 'response',
+    callId: decodeEnvelope(post.bytes).idempotencyKey,
+    sender,
+    response: Buffer.from(text),
+  });
 const gap = (host) => host.tree.wakeAt - host.clock.time;
 
 test('a call is posted in its step, survives a crash, and is answered once', () => {
@@ -48,7 +57,7 @@ test('a call is posted in its step, survives a crash, and is answered once', () 
   host.commit().crash();
   expect(respond(host, 'forged', { sender: 'stranger' })).toBe(false);
   expect([respond(host, 'yes'), respond(host, 'twice')]).toEqual([true, false]);
-  expect(host.snapshot.context.result).toEqual(['yes', 1]);
+  expect(host.snapshot.context.result).toBe('yes');
   expect([host.posts.length, host.tree.wakeAt]).toEqual([1, undefined]);
 });
 
@@ -63,7 +72,9 @@ test('an unanswered call is posted again at growing gaps, and then times out', a
   const gaps = [];
   while (gaps.length < 8) await host.crash().advance(gaps[gaps.push(gap(host)) - 1]);
   expect(gaps.map((ms) => ms / 1000)).toEqual([5, 10, 20, 40, 80, 160, 300, 300]);
-  expect(host.posts).toEqual(Array(9).fill(host.posts[0]));
+  const copies = host.posts.map(({ bytes, ...names }) => ({ ...decodeEnvelope(bytes), names }));
+  expect(copies).toEqual(Array(9).fill({ ...copies[0], msgId: expect.any(String) }));
+  expect(new Set(copies.map(({ msgId }) => msgId)).size).toBe(9);
   await host.advance(3_600_000);
   expect(host.snapshot.context.result).toBeInstanceOf(RequestTimeoutError);
 });
@@ -75,15 +86,35 @@ test('a call that expired during downtime is not posted again', async () => {
   expect([host.snapshot.value, host.posts.length]).toEqual(['failed', 1]);
 });
 
-test('a call that is pushed back is posted again soon', async () => {
+test.each([
+  ['yes', 'answered'],
+  ['busy', 'failed'],
+])(
+  'a call is posted again soon after three pushbacks, and a last %s ends it',
+  async (last, end) => {
+    const host = start();
+    for (const expected of [1000, 2000, 4000]) {
+      respond(host.crash(), 'busy');
+      expect(gap(host)).toBe(expected);
+      await host.advance(expected);
+    }
+    respond(host, last);
+    expect([host.posts.length, host.snapshot.value]).toEqual([4, end]);
+  },
+);
+
+test('busy answers do not fail a call while another copy of it may be running', async () => {
   const host = start();
-  for (const expected of [1000, 2000, 4000, 5000]) {
+  while (host.posts.length < 5) await host.advance(gap(host));
+  for (let copy = 0; copy < 4; copy++) respond(host.crash(), 'busy');
+  expect(gap(host)).toBe(1000);
+  for (let pushback = 0; pushback < 3; pushback++) {
+    await host.advance(gap(host));
     respond(host.crash(), 'busy');
-    expect(gap(host)).toBe(expected);
-    await host.advance(expected);
   }
+  expect([host.posts.length, host.snapshot.value]).toEqual([8, 'calling']);
   respond(host, 'yes');
-  expect([host.posts.length, host.snapshot.context.result]).toEqual([5, ['yes', 5]]);
+  expect(host.snapshot.value).toBe('answered');
 });
 
 test('a throw from open or read reaches onError', () => {

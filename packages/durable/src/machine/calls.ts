@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { speaksFor } from '#base';
-import { askAgain } from '#wire';
+import { quote, ServerConnError, speaksFor } from '#base';
+import { afterBusyAnswer, askAgain, decodeEnvelope, isBusy } from '#wire';
 import type { Posted, Step, TreeInput } from './contract.js';
 import type { TreeState, TreeNode } from './tree-state.js';
 import type { AnySnapshot, Logic } from './internals.js';
@@ -12,9 +12,11 @@ import { storableTime } from './timers.js';
 type Response = Extract<TreeInput, { kind: 'response' }>;
 
 const silenceGapMs = (posts: number) => Math.min(5_000 * 2 ** (posts - 1), 300_000);
-const pushBackGapMs = (reads: number) => Math.min(1_000 * 2 ** (reads - 1), 5_000);
+const pushbackGapMs = (pushbacks: number) => 1_000 * 2 ** pushbacks;
 
 const callOf = (node: TreeNode) => markedCall(node.source.logic)!;
+
+const requestOf = ({ request }: SavedCall) => Buffer.from(request, 'base64');
 
 export const dueAt = ({ resendAt, expiresAt }: SavedCall) => Math.min(resendAt, expiresAt);
 
@@ -32,12 +34,22 @@ function post(step: Step, node: TreeNode, id: string, request: Posted, expiresAt
   };
 }
 
+/** Two open calls with one correlation id would take each other's answers. */
+function refuseTakenId(tree: TreeState, correlationId: string): void {
+  for (const { call } of tree.calls) {
+    if (decodeEnvelope(requestOf(call!)).rpc?.correlationId !== correlationId) continue;
+    const message = `A call with the correlationId ${quote(correlationId)} is still pending. Nothing was sent.`;
+    throw new ServerConnError('INVALID_ARGUMENT', message);
+  }
+}
+
 export function callStandIn(tree: TreeState, node: TreeNode): Logic {
   let input: unknown;
   const open = () => {
     const step = tree.step!;
     const id = randomUUID();
     const { request, expiresAt } = callOf(node).open(input, step, id);
+    if (request.namedCall) refuseTakenId(tree, request.namedCall.correlationId);
     post(step, node, id, request, expiresAt);
     tree.calls.add(node);
   };
@@ -68,7 +80,7 @@ export function resendOrExpire(tree: TreeState, node: TreeNode, until: number): 
     // Too late to send, but timers that fell due before the expiry go first.
     call.resendAt = call.expiresAt;
   } else {
-    step.post(askAgain(Buffer.from(call.request, 'base64')));
+    step.post(askAgain(requestOf(call)));
     call.resendAt = storableTime(step.now + silenceGapMs(++call.posts));
   }
 }
@@ -78,10 +90,10 @@ export const expire = (tree: TreeState, node: TreeNode) =>
 
 /** A recipient repeats its answer to a key that it knows, so a call that it has failed goes as a new one. */
 export function callAgain(tree: TreeState, node: TreeNode, answered: boolean): void {
-  const { id: callId, request: saved } = node.call!;
+  const callId = node.call!.id;
   const step = tree.step!;
   const newId = answered ? randomUUID() : callId;
-  const renewed = callOf(node).renew(Buffer.from(saved, 'base64'), step, { callId, newId });
+  const renewed = callOf(node).renew(requestOf(node.call!), step, { callId, newId });
   post(step, node, newId, renewed.request, renewed.expiresAt);
 }
 
@@ -95,20 +107,31 @@ export function callAnswered(tree: TreeState, { callId, sender }: Response): Tre
 export function takeResponse(tree: TreeState, input: Response): boolean {
   const node = callAnswered(tree, input);
   if (!node) return false;
-  const call = node.call!;
-  let next: AnySnapshot | undefined;
+  let next: AnySnapshot;
   try {
-    const answer = callOf(node).read(input.response, ++call.reads);
-    next = answer && snapshot('done', answer);
+    const answer = callOf(node).read(input.response);
+    if (!answer) return false;
+    next = snapshot('done', answer);
   } catch (error) {
+    if (isBusy(error) && outlastsBusyAnswer(node.call!, tree.step!.now)) return true;
     next = snapshot('error', { error });
   }
-  if (next) become(tree, node, next);
-  else {
-    call.posts = 0;
-    call.resendAt = storableTime(tree.step!.now + pushBackGapMs(call.reads));
-  }
+  become(tree, node, next);
   return true;
+}
+
+function outlastsBusyAnswer(call: SavedCall, now: number): boolean {
+  // Format 1 asked again after each busy answer.
+  const [earlierPosts, pushbacks] = call.earlier ?? [call.reads, call.reads];
+  const copies = earlierPosts + call.posts;
+  const isPausing = call.posts === 0;
+  const next = afterBusyAnswer({ copies, busyAnswers: ++call.reads, pushbacks, isPausing });
+  call.earlier = next === 'ask again' ? [copies, pushbacks + 1] : [earlierPosts, pushbacks];
+  if (next === 'ask again') {
+    call.posts = 0;
+    call.resendAt = storableTime(now + pushbackGapMs(pushbacks));
+  }
+  return next !== 'give up';
 }
 
 function snapshot(status: AnySnapshot['status'], result?: object): AnySnapshot {

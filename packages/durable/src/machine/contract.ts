@@ -2,7 +2,7 @@ import type { Outgoing } from '#wire';
 import type { EventObject, StateValue } from 'xstate';
 import type { ActorAddress, NamedCall, Work } from '../records.js';
 
-export type { ActorAddress, Work };
+export type { Work };
 
 /** What a step may do to the world. It is all recorded, and happens only if the step commits. */
 export interface Step<Services = unknown> {
@@ -37,8 +37,8 @@ export interface DurableCall<Services = unknown> {
     step: Step<Services>,
     callId: string,
   ): { request: Posted; expiresAt: number };
-  /** The output, or a throw that reaches `onError`. `undefined` means: keep waiting and resend soon. */
-  read(response: Uint8Array, attempt: number): { output: unknown } | undefined;
+  /** The output, or a throw that reaches `onError`. `undefined` for a response to another method. */
+  read(response: Uint8Array): { output: unknown } | undefined;
   timeout(): Error;
   /** The same request with all of its time again. A key that was made from its `callId` follows the `newId`. */
   renew(

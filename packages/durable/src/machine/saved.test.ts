@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import * as x from 'xstate';
-import { inspectSaved } from '../codec/codec.js';
+import { inspectSaved } from './inspect-saved.js';
 import { deliveryOf } from '../effects/delivery.js';
 import { TestHost } from './host.fixture.js';
 import { markCall } from './marks.js';

@@ -50,9 +50,12 @@ export interface SavedCall {
   request: string;
   expiresAt: number;
   resendAt: number;
-  /** Posts since the last response. */
+  /** Posts since the last pushback. With none, the call is pausing to ask again. */
   posts: number;
+  /** Its `RESOURCE_EXHAUSTED` answers. */
   reads: number;
+  /** Posts before the last pushback, and the number of pushbacks. Absent before the first. */
+  earlier?: [posts: number, pushbacks: number];
 }
 
 export interface SavedState {
@@ -129,12 +132,12 @@ export interface SavedDelivery {
 }
 
 interface Header extends SavedState {
-  /** Random, and made with the first effect. An actor that is made again has another. */
-  /** The tree's id: a deleted actor that is created again gets a new one. */
+  /** The tree's id: random, and made with its first effect. An actor that is made again has another. */
   life?: string;
   /** The last number given to a node, an action or a delivery. */
   count?: number;
-  nodes?: SavedNode[];
+  /** The nodes below the root. */
+  members?: SavedNode[];
   timers?: SavedTimer[];
   actions?: (Omit<SavedAction, 'context'> & SharedContext)[];
   deliveries?: SavedDelivery[];
@@ -170,7 +173,7 @@ export function writeTree(
   header.context = undefined;
   if (treeId) header.life = treeId;
   if (count > 0) header.count = count;
-  if (nodes.length > 0) header.nodes = nodes;
+  if (nodes.length > 0) header.members = nodes;
   if (timers.length > 0) header.timers = timers;
   if (deliveries.length > 0) header.deliveries = deliveries;
   if (actions.length > 0) {
@@ -194,7 +197,7 @@ export function readTree(text: string): SavedTree {
   const identity = { n: 0, id: idOf(0), src: '', kind: 'machine', context } as const;
   const root: SavedNode = Object.assign(header, identity);
   const nodes = new Map([[0, root]]);
-  for (const node of header.nodes ?? []) nodes.set(node.n, node);
+  for (const node of header.members ?? []) nodes.set(node.n, node);
   for (const action of actions.toReversed()) {
     context = action.context ??= action.patch ? applyPatch(context, action.patch) : context;
     delete action.patch;

@@ -84,7 +84,7 @@ export interface Reply {
 
 export type Update = { saved: SavedSnapshot } | { emitted: EventObject };
 
-export interface DeadLetter {
+interface DeadLetter {
   /** The same for every copy of one event, so that a duplicate adds no second dead letter. */
   id: string;
   reason: string;

@@ -45,7 +45,8 @@ const exchange: HotQuery<{ rooms: number[]; spans: Spans }> = (at) => sql`
       select case
         when b.bytes >= ${$.maxBacklogBytes}::int8 then 0
         when p.over_limit and (coalesce(b.envelopes, 0) > 0 or not (
-          exists (select from ${at('links')} where mailbox = p.mailbox offset 0) or exists (
+          exists (select from ${at('links')} where mailbox = p.mailbox offset 0)
+          or exists (select from ${at('pollers')} where mailbox = p.mailbox offset 0) or exists (
             select from ${at('mailboxes')} where address = p.mailbox and unread_from is distinct from 0 offset 0
           )
         )) then ${sql.lit(senderFull)}

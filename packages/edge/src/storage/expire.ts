@@ -33,11 +33,14 @@ const forgetUnread: HotQuery<never> = (at) => sql`
     ) found
   ))`;
 
-/** A counter that is made again is reconciled with its reader, as after a restore. */
+/**
+ * A counter tells when it was last used, unless its reader has moved it far ahead. One that is made
+ * again is reconciled with its reader, as after a restore.
+ */
 const dropCounters: HotQuery<never> = (at) => sql`
   delete from ${at('mailboxes')} where ctid = any(array(
     select ctid from ${at('mailboxes')} m
-    where strpos(address, '#') > 0 and last_seq < $1::int8
+    where strpos(address, '#') > 0 and last_seq not between $1::int8 and $2::int8
       and (select 1 from ${at('mail')} where address = m.address limit 1) is null
     limit ${sql.lit(rowsAtOnce)} for update skip locked
   ))`;
@@ -50,5 +53,5 @@ export async function expire(queries: Sql, on: Queryable, now: number, replyTtlM
     if (addresses.length > 0) await queries.run(forgetUnread, [pgArray('text', addresses)], on);
     count = expired.reduce((sum, each) => sum + each.count, 0);
   }
-  await queries.run(dropCounters, [(now - replyTtlMs) * 1000], on);
+  await queries.run(dropCounters, [(now - replyTtlMs) * 1000, (now + replyTtlMs) * 1000], on);
 }

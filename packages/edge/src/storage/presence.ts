@@ -40,10 +40,13 @@ const keysOf = (addresses: string[]) => [
   pgArray('text', addresses),
 ];
 
-const enter: HotQuery<unknown> = (at) =>
-  sql`insert into ${at('edges')} values ($1, ${at('now_ms')}())`;
+type Beat = HotQuery<{ seenAt: number }>;
 
-const beat: HotQuery<unknown> = (at) => sql`
+const enter: Beat = (at) =>
+  sql`insert into ${at('edges')} values ($1, ${at('now_ms')}()) returning seen_at as "seenAt"`;
+
+/** Finds no row if another edge has cleared it away, or a restore has put an older one in its place. */
+const beat: Beat = (at) => sql`
   with gone as (
     delete from ${at('edges')} where id in (
       select id from ${at('edges')}
@@ -55,7 +58,8 @@ const beat: HotQuery<unknown> = (at) => sql`
       where exists (select from gone) and edge = any(array(select id from gone)) for update skip locked
     ))
   )
-  update ${at('edges')} set seen_at = ${at('now_ms')}() where id = $1 returning id`;
+  update ${at('edges')} set seen_at = ${at('now_ms')}() where id = $1 and seen_at = $2::int8
+  returning seen_at as "seenAt"`;
 
 const recentEdges: HotQuery<{ id: number }> = (at) =>
   sql`select id from ${at('edges')} where seen_at >= ${at('now_ms')}() - ${sql.lit(silentForMs)}`;
@@ -76,6 +80,7 @@ export class PresenceTable {
   /** By reply address. */
   readonly #linked = new Map<string, { enabled: boolean; written: boolean }>();
   readonly #ids = new WeakMap<Session, number>();
+  #seenAt = 0;
   readonly #writes = new Batcher<string, void>(5000, async (addresses) => {
     const session = await this.session();
     await this.#write(session, [...new Set(addresses)]).catch(() => session.close());
@@ -132,14 +137,16 @@ export class PresenceTable {
     const id = randomInt(2 ** 48 - 1);
     this.#ids.set(session, id);
     await session.seizeLock(id);
-    await this.queries.run(enter, [id], session);
+    const [row] = await this.queries.run(enter, [id], session);
+    this.#seenAt = row!.seenAt;
     await this.#write(session, [...this.#linked.keys()]);
   }
 
   /** Says that this edge lives, and clears away the ones that have long been silent. */
   async beat(session: Session): Promise<void> {
-    const found = await this.queries.run(beat, [this.#ids.get(session)], session);
-    if (found.length === 0) await session.close();
+    const [row] = await this.queries.run(beat, [this.#ids.get(session), this.#seenAt], session);
+    if (row) this.#seenAt = row.seenAt;
+    else await session.close();
   }
 
   /** The addresses linked here that another edge has taken since. Its hint may have been lost. */

@@ -1,12 +1,12 @@
-import { checkOptionNames, RequestTimeoutError, ServerConnError, StatusError } from '#base';
+import { checkOptionNames, RequestTimeoutError, ServerConnError } from '#base';
 import { labelTraffic, markCall, type DurableCall } from '#durable';
 import type { CallOptions, EnvelopeMaker } from '#mail';
-import { decodeEnvelope, describeMethod, readResponse, type RpcMethod } from '#wire';
+import { answersAnother, decodeEnvelope, describeMethod, readResponse } from '#wire';
+import type { RpcMethod } from '#wire';
 import { fromPromise, type PromiseActorLogic } from 'xstate';
 import type { Exactly, Input, InputInit, Output, Returned } from '../messages.js';
 import { livePortOf } from './live-port.js';
 
-const maxPushbacks = 4;
 const optionNames = ['to', 'timeoutMs', 'idempotencyKey', 'correlationId', 'headers'];
 const callNames = ['message', ...optionNames];
 
@@ -53,18 +53,10 @@ export function fromRpc(
       const { message, ...options } = callFor(input);
       return services.request(info, message, options, { address, callId, now });
     },
-    read(response, attempt) {
-      try {
-        return { output: readResponse(output, decodeEnvelope(response)) };
-      } catch (error) {
-        if (
-          error instanceof StatusError &&
-          error.status === 'RESOURCE_EXHAUSTED' &&
-          attempt < maxPushbacks
-        )
-          return undefined;
-        throw error;
-      }
+    read(bytes) {
+      const response = decodeEnvelope(bytes);
+      if (answersAnother(response, info.name)) return undefined;
+      return { output: readResponse(output, response) };
     },
     renew: (request, { services, address, now }, ids) =>
       services.renew(request, { address, now, ...ids }),
