@@ -43,6 +43,14 @@ describe('the handshake', () => {
     expect(await silent.next('reject')).toMatchObject({ code: 'IDLE_TIMEOUT', permanent: false });
   });
 
+  test('a silent stream is ended in time, though the clock is set back', async () => {
+    let behindMs = 0;
+    const clock = { now: () => Date.now() - behindMs, setTimeout, clearTimeout };
+    const silent = await linkAs(await startEdge({ clock, limits: { idleTimeoutMs: 500 } }), 'a');
+    behindMs = 3_600_000;
+    expect(await silent.next('reject')).toMatchObject({ code: 'IDLE_TIMEOUT' });
+  });
+
   test('streams are limited, and one that closes makes room', async () => {
     const edge = await startEdge({ limits: { maxStreams: 2, maxStreamsPerMailbox: 1 } });
     const first = await linkAs(edge, 'a');

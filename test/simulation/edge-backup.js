@@ -1,5 +1,5 @@
+import { decodeEnvelope, RpcMeta_Kind as Kind } from '#wire';
 import { fromBinary } from '@bufbuild/protobuf';
-import { decodeEnvelope, RpcMeta_Kind as Kind } from '#protocol';
 import { add, echo, handledKey, killerKey, sayGoodbye } from './application.js';
 
 /** Where an envelope's event is applied, and its number. Calls have neither: their callers ask again. */

@@ -1,4 +1,4 @@
-import { sleep } from '#protocol';
+import { sleep } from '#base';
 import { actorKeys, directKey, handledKey } from '../application.js';
 import { clockErrorMs } from '../clocks.js';
 import { EdgeBackup } from '../edge-backup.js';

@@ -158,7 +158,8 @@ export class Stream {
     const { clock, limits } = this.context.settings;
     const { caller, calls } = this.#instance!;
     const now = clock.now();
-    if (!this.#reading && this.#working > 0) this.#heardAt = now;
+    // A clock that was set back must not keep a silent stream alive for that much longer.
+    if ((!this.#reading && this.#working > 0) || now < this.#heardAt) this.#heardAt = now;
     const deadAt = this.#heardAt + limits.idleTimeoutMs;
     if (now >= caller.expiresAtMs) {
       return this.end(temporary('TOKEN_EXPIRED', 'The credentials have expired. Show new ones.'));
