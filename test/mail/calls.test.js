@@ -247,6 +247,10 @@ describe.each(['link', 'poll'])('over %s', (transport) => {
     await expect(
       client.request(addAndGet, { key: 'a', n: 1 }, { timeoutMs: 300 }),
     ).rejects.toBeInstanceOf(RequestTimeoutError);
+    // The server counts the time that was left from when the request arrived.
+    await until(async () => (await server.health()).backlog.inbox.count === 1);
+    const expiredBy = Date.now() + 300;
+    await until(() => Date.now() > expiredBy);
     await server.actors.tally.get('a').resume();
     expect((await client.request(addAndGet, { key: 'a', n: 1 })).count).toBe(1);
   });

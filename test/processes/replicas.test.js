@@ -210,6 +210,7 @@ describe('on a virtual clock', () => {
     const world = {
       stage,
       rates: {},
+      clocks: { errorOf: () => () => 0 },
       now: () => stage.clock.now(),
       refusal() {},
       mutateStatement: (statement) => (statements.push(statement), statement),

@@ -196,7 +196,7 @@ describeOnPostgres('a stall shows too', () => {
     const read = () => store.sql.database.query({ text: `select from ${schema}.secrets` });
     const job = store.jobs.create('tidying', read);
     for (const [begin, cause] of [
-      [() => store.jobs.patiently(read), /cannot be read.*lock timeout/],
+      [() => store.jobs.throughOutages(read), /cannot be read.*lock timeout/],
       [() => job.trigger(), /tidying.*lock timeout/],
     ]) {
       const release = await holding(`lock table ${schema}.secrets`);

@@ -20,17 +20,3 @@ export const wholeClock = (given: Omit<Clock, 'now'> & Partial<Pick<Clock, 'now'
   setTimeout: (callback, delayMs) => given.setTimeout(callback, delayMs),
   clearTimeout: (timer) => given.clearTimeout(timer),
 });
-
-/** Resolves after the delay, or as soon as the signal aborts. */
-export function sleep(clock: Clock, delayMs: number, signal?: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    if (signal?.aborted) return resolve();
-    const wake = () => {
-      clock.clearTimeout(timer);
-      signal?.removeEventListener('abort', wake);
-      resolve();
-    };
-    const timer = clock.setTimeout(wake, delayMs);
-    signal?.addEventListener('abort', wake);
-  });
-}

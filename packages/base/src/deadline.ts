@@ -68,6 +68,10 @@ export const waitAtMost = (
     nothing,
   );
 
+/** Resolves after the delay, or as soon as the signal aborts. */
+export const sleep = (clock: Clock, delayMs: number, signal?: AbortSignal) =>
+  waitAtMost(clock, delayMs, new Promise(nothing), signal);
+
 /** The options with which the application limits a wait. */
 export const waitOptions = ['timeoutMs', 'signal'];
 

@@ -31,6 +31,9 @@ export type Notice<Type extends keyof Notices = keyof Notices> = {
   [T in Type]: { type: T } & Notices[T];
 }[Type];
 
+export const deadLetterNotice = ({ id, reason, message }: Notices['deadLetter']) =>
+  ({ type: 'deadLetter', id, reason, message }) as const;
+
 const logged = {
   deadLetter: ['warn', 'A message became a dead letter.'],
   suspended: ['error', 'An actor is suspended, and its events wait until the cause has passed.'],

@@ -1,4 +1,5 @@
-import { sleep, type Clock } from './clock.js';
+import type { Clock } from './clock.js';
+import { sleep } from './deadline.js';
 import { stoppedError } from './errors.js';
 
 export interface Backoff {

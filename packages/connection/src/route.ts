@@ -14,15 +14,21 @@ export interface RequestRef {
 }
 
 /** What is known of a message besides its content. */
-export interface Meta {
+export interface MessageMeta {
   /** The mailbox that sent it. */
   sender: string;
   headers: Record<string, string>;
   /** The same on every delivery of this message. */
   idempotencyKey: string;
+  /** The envelope's `msg_id`. A request that is sent again may have a new one. */
   messageId: string;
+  /** The envelope's. Empty for most events. */
   correlationId: string;
+  /** The envelope's `event_seq` on the edge. Zero for a call that was passed on without being stored. */
   sequence: number;
+}
+
+export interface Meta extends MessageMeta {
   /** Present where the method has an answer. */
   request?: RequestRef;
 }

@@ -9,9 +9,9 @@ import {
 } from '#base';
 import type { Refusal } from '#wire';
 import * as v from 'valibot';
+import { sendToOption, type Credentials, type Grant } from './auth/auth.js';
 import type { EdgeSettings } from './options.js';
 import { permanent, temporary } from './refusals.js';
-import { sendToOption, type Credentials, type Grant } from './auth/auth.js';
 
 /** What the transport knows of a call. */
 export type Call = Pick<Credentials, 'headers'> &

@@ -1,8 +1,8 @@
-import type { Switchboard } from './switchboard/switchboard.js';
 import type { Monitor } from './monitor.js';
 import type { EdgeSettings } from './options.js';
 import type { MailboxStore } from './storage/mailbox-store.js';
 import type { Mailboxes } from './storage/mailboxes.js';
+import type { Switchboard } from './switchboard/switchboard.js';
 
 /** What the two services share. */
 export interface EdgeContext {

@@ -4,13 +4,13 @@ import { migrate, openDatabase, Sql } from '#store';
 import type { Presence } from '#wire';
 import type { EdgeContext } from './context.js';
 import { LinkService } from './link/link-service.js';
-import { Switchboard } from './switchboard/switchboard.js';
 import { MailboxService } from './mailbox-service.js';
 import { Monitor } from './monitor.js';
 import type { EdgeSettings } from './options.js';
 import { temporary } from './refusals.js';
 import { totalBacklog } from './storage/backlogs.js';
 import { MailboxStore } from './storage/mailbox-store.js';
+import { Switchboard } from './switchboard/switchboard.js';
 
 /** An edge without its sockets. */
 export interface Services {

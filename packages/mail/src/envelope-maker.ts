@@ -13,7 +13,6 @@ import type { ConnectionSettings, RequestRef, Route } from '#connection';
 import { requestIdOf, type ActorAddress, type NamedCall, type Posted, type Wire } from '#durable';
 import {
   askAgain,
-  asksAgain,
   buildEvent,
   buildRequest,
   buildResponse,
@@ -72,9 +71,6 @@ const postedCall = (request: Outgoing, call: NamedCall): Posted => ({
 
 /** Writes this runtime's outgoing mail, without sending it. It does no I/O, so a step may use it. */
 export class EnvelopeMaker implements Wire {
-  readonly acknowledgement = successAnswer();
-  readonly failure = failureAnswer;
-  readonly asksAgain = asksAgain;
   readonly callIds = new CallIds();
 
   constructor(

@@ -1,10 +1,9 @@
-import { formerIdOf, messageOf, type LimitWatch, type Notice } from '#base';
+import { deadLetterNotice, formerIdOf, messageOf, type LimitWatch, type Notice } from '#base';
 import { Conflict, fromBase64, hasMore, type Job, type Offer, type Resource } from '#durable';
 import { letterFor, parseQueueName, receiptExpiry, releaseHeldEvents, waitingKeys } from '#store';
 import type { Changes, QueuedEntry, Store } from '#store';
 import { decodeEnvelope, routeOf } from '#wire';
 import { nextFault, type HandlerRetry } from './handler-retry.js';
-import { noticeOf } from './letter-notice.js';
 import { RetrySchedule } from './retry-schedule.js';
 import { killedProcess } from './supervisor.js';
 
@@ -167,7 +166,7 @@ export class Queue implements Resource {
     try {
       await this.context.serve(bytes, signal);
     } catch (error) {
-      // A killer's record is cleared by now, so the next holder of the lease would run it afresh.
+      // An event that kills its process must be stored as held even after a handover, or the next holder would run it again.
       const isLeft = !this.#serving && !killedProcess(error);
       if (entry.kind === 'request' || isLeft || signal.aborted) throw error;
       return this.#failed(entry, bytes, error);
@@ -184,7 +183,10 @@ export class Queue implements Resource {
     const fault = nextFault(retry, entry.fault, error, store.clock.now());
     if (!fault) {
       const letter = letterFor(mailbox, { envelope, bytes }, 'HANDLER_FAILED', messageOf(error));
-      return { changes: { consumed: [entry], deadLetters: [letter] }, notice: noticeOf(letter) };
+      return {
+        changes: { consumed: [entry], deadLetters: [letter] },
+        notice: deadLetterNotice(letter),
+      };
     }
     const { queue, key, seq, sender } = entry;
     const { retryAt } = fault;

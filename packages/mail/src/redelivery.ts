@@ -33,7 +33,7 @@ function revive(letter: DeadLetterRow, mailbox: string): Incoming {
   if (!letter.retrying || incoming.malformed) return incoming;
   const { envelope } = incoming;
   envelope.expiresAtUnixMs = 0n;
-  // Its caller has had an answer already, so the second one comes to us, and is dropped.
+  // The request's caller has been told that it failed, so the new answer is addressed to this mailbox, which drops it.
   if (isRequest(envelope) && letter.reason !== 'UNROUTED') {
     Object.assign(envelope.rpc!, { replyTo: mailbox, correlationId: 'retried' });
   }

@@ -1,4 +1,4 @@
-import { checkName, messageOf, nameProblem, sleep, StatusError, telemetry } from '#base';
+import { checkName, deadLetterNotice, messageOf, nameProblem, StatusError, telemetry } from '#base';
 import type { Notice } from '#base';
 import type { Checkpoint, Decision, Intake, Rejection } from '#connection';
 import { withTrace, type Job } from '#durable';
@@ -12,18 +12,12 @@ import {
   type Addressees,
 } from './actor-entries.js';
 import type { InboxGauge } from './inbox-gauge.js';
-import { noticeOf } from './letter-notice.js';
 import { queueEntryFor } from './queue-entries.js';
 
 const maxRefusedKept = 100;
-/** This many envelopes in about the time of one pause are a flood. */
-const floodEnvelopes = 32;
-const floodAckMs = 100;
 
 export interface IntakeContext extends Addressees {
   inbox: InboxGauge;
-  /** Aborts when the runtime begins to stop. */
-  stopping: AbortSignal;
   notify: (notice: Notice) => void;
   /** Whether another live process of this mailbox has the route. */
   servedElsewhere(route: string): boolean;
@@ -34,8 +28,6 @@ export interface IntakeContext extends Addressees {
 /** Stores what ingress has decided. */
 export class StoredIntake implements Intake {
   readonly #trimRefused: Job;
-  /** A count that fades, so that a stream of small batches is a flood as one large batch is. */
-  #lately = { at: 0, envelopes: 0 };
 
   constructor(private readonly context: IntakeContext) {
     const { store, stamp } = context;
@@ -50,20 +42,15 @@ export class StoredIntake implements Intake {
   }
 
   async accept(decisions: readonly Decision[], checkpoint?: Checkpoint): Promise<void> {
-    this.#count(decisions.length);
     await this.context.caughtUp();
     await this.deliver(decisions, () =>
       checkpoint ? { checkpoints: [checkpointRow(this.context.stamp.mailbox, checkpoint)] } : {},
     );
   }
 
-  /** The next ack waits for this, so in a flood a pause here lets one ack cover many batches. */
-  async confirmAck(confirmed: bigint): Promise<void> {
-    const { store, stopping } = this.context;
-    if (this.#lately.envelopes >= floodEnvelopes) await sleep(store.clock, floodAckMs, stopping);
-    await store.writer.commit({
-      checkpoints: [checkpointRow(this.context.stamp.mailbox, { confirmed })],
-    });
+  confirmAck(confirmed: bigint): Promise<void> {
+    const { store, stamp } = this.context;
+    return store.writer.commit({ checkpoints: [checkpointRow(stamp.mailbox, { confirmed })] });
   }
 
   room(): Promise<void> | undefined {
@@ -123,15 +110,9 @@ export class StoredIntake implements Intake {
     }
     await Promise.all(submitted);
     await store.writer.commit({ ...rest, ...closing(rest.deadLetters) });
-    for (const letter of rest.deadLetters) notify(noticeOf(letter));
+    for (const letter of rest.deadLetters) notify(deadLetterNotice(letter));
     if (rest.deadLetters.some(({ reason }) => reason === 'SENDER_REFUSED'))
       this.#trimRefused.trigger();
-  }
-
-  #count(envelopes: number): void {
-    const now = this.context.store.clock.now();
-    const left = Math.exp(-Math.abs(now - this.#lately.at) / floodAckMs);
-    this.#lately = { at: now, envelopes: envelopes + left * this.#lately.envelopes };
   }
 
   #reject(

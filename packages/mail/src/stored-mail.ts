@@ -8,8 +8,8 @@ import type { EnvelopeMaker } from './envelope-maker.js';
 import type { HandlerRetry } from './handler-retry.js';
 import type { InboxGauge } from './inbox-gauge.js';
 import type { LiveSystems } from './live-systems.js';
-import { queuesOf } from './queue-entries.js';
 import { Queue } from './queue.js';
+import { queuesOf } from './queue-entries.js';
 import { redeliver } from './redelivery.js';
 import { storedClaims } from './stored-claims.js';
 import { StoredIntake } from './stored-intake.js';
@@ -42,7 +42,6 @@ export class StoredMail {
   readonly #ingress: string;
   readonly #queues = new Map<string, Queue>();
   readonly #redelivery: Job;
-  readonly #stopping = new AbortController();
   readonly #cutOff = new AbortController();
   #taking: 'not yet' | 'yes' | 'no more' = 'not yet';
 
@@ -58,7 +57,6 @@ export class StoredMail {
     const intake = new StoredIntake({
       ...context,
       stamp: settings.connection,
-      stopping: this.#stopping.signal,
       servedElsewhere,
       caughtUp: () => this.#redelivery.settled(),
     });
@@ -112,7 +110,7 @@ export class StoredMail {
     });
   }
 
-  /** A process that does not host has the routes only to encode replies with. */
+  /** A process that does not host serves no routes. It needs them only to encode replies. */
   addRoutes(routes: readonly Route[]): void {
     const { settings, store, live, limitWatch, notify } = this.context;
     if (!settings.host) return;
@@ -164,7 +162,6 @@ export class StoredMail {
   /** Takes no more mail from the inbox, and waits for the handlers that are running. */
   async drain(): Promise<void> {
     this.#taking = 'no more';
-    this.#stopping.abort();
     this.context.store.leases.offersChanged();
     await Promise.all([...this.#queues.values()].map((queue) => queue.finished()));
   }
@@ -177,7 +174,7 @@ export class StoredMail {
     return this.context.settings.host && this.#taking !== 'no more' && this.connection.enabled;
   }
 
-  /** A disabled process reads only if all are disabled, for the replies. In a deploy, more routes win. */
+  /** The process with the most routes reads the mailbox. A disabled one reads only if all are, to get their responses. */
   #ingressOffer(): Offer {
     const serves = [...this.context.routes.keys()].sort();
     return {

@@ -44,7 +44,7 @@ export class StrandedMail {
     return ahead.length > 0 ? Math.min(...ahead) : undefined;
   }
 
-  /** A process that has come back, even briefly, has its full time again when it next goes. */
+  /** A queue whose process has come back, even briefly, is waited for anew when that process next stops. */
   membersChanged(): void {
     for (const queue of this.#deadlines.keys())
       if (this.context.hasQueue(queue)) this.#deadlines.delete(queue);

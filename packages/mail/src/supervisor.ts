@@ -18,7 +18,7 @@ const longRunMs = 5000;
 export function supervisor({ suspects, slices, leases, clock }: Store, mailbox: string): Supervise {
   async function onProbation(probation: Probation, route: Route, meta: Meta, run: () => unknown) {
     await probation.ready;
-    // A suspect may wait for longer than a handover does, and two runs at once would be one death on record.
+    // The queue may have moved to another process during that wait. If both ran the suspect, two deaths would count as one.
     if (
       !meta.request &&
       probation.deaths > 0 &&

@@ -1,5 +1,4 @@
 import {
-  withWaitOptions,
   detached,
   LimitWatch,
   NoticeBoard,
@@ -7,6 +6,7 @@ import {
   ServerConnError,
   stoppedError,
   waitAtMost,
+  withWaitOptions,
 } from '#base';
 import { refuseDuplicateRoutes } from '#connection';
 import type { Connection, ConnectionDependencies, Route } from '#connection';
@@ -16,14 +16,14 @@ import {
   eventQueueOf,
   InboxGauge,
   LiveSystems,
-  StoredMail,
   noConnection,
+  StoredMail,
 } from '#mail';
 import { actorStorage, deployStorage, openDatabase, Store, type Database } from '#store';
-import { enforceConfinement } from './confinement.js';
 import type { WaitOptions } from './actors/types.js';
-import { Reporter } from './reporter.js';
+import { enforceConfinement } from './confinement.js';
 import type { RuntimeSettings } from './options.js';
+import { Reporter } from './reporter.js';
 
 /** The parts of a runtime, and the order in which they start and stop. */
 export class Core {
@@ -63,42 +63,17 @@ export class Core {
       [...routes.values()].flatMap((route) =>
         connection && !route.acceptFrom ? eventQueueOf(connection.mailbox, route) : [],
       );
-    const inbox = (this.inbox = new InboxGauge(
-      store,
-      limits.maxInboxEvents,
-      limitWatch,
-      mailQueues,
-    ));
+    const { maxInboxEvents } = limits;
+    const inbox = (this.inbox = new InboxGauge(store, maxInboxEvents, limitWatch, mailQueues));
     for (const [name, { migrate, version }] of Object.entries(settings.actors))
       if (migrate) store.migratesTo.set(name, version);
-    const storage = {
-      storage: actorStorage(store, receiptWindowMs),
-      deploys: deployStorage(store.sql),
-    };
-    const environment = {
-      ...storage,
-      cluster: store,
-      codec,
-      wire: envelopeMaker,
-      limits,
-      limitWatch,
-      notify,
-    };
+    const [storage, deploys] = [actorStorage(store, receiptWindowMs), deployStorage(store.sql)];
+    const seams = { storage, deploys, cluster: store, wire: envelopeMaker };
+    const environment = { ...seams, codec, limits, limitWatch, notify };
     const host = (this.host = new Host(environment, settings.actors, settings.host));
+    const parts = { store, host, envelopeMaker, inbox, limitWatch, live, routes, notify, openLink };
     this.storedMail =
-      connection &&
-      new StoredMail({
-        settings: { ...settings, connection },
-        store,
-        host,
-        envelopeMaker,
-        inbox,
-        limitWatch,
-        live,
-        routes,
-        notify,
-        openLink,
-      });
+      connection && new StoredMail({ ...parts, settings: { ...settings, connection } });
     this.#reporter = new Reporter({
       settings,
       store,
@@ -210,7 +185,7 @@ export class Core {
     const draining = started
       ? store.opened.then(() => Promise.all([host.drain(), storedMail?.drain()]))
       : undefined;
-    store.leases.withdrawOffers();
+    store.leases.beginStop();
     await until(0.8, draining);
     storedMail?.cutOff();
     await until(1, storedMail?.connection.stop({ timeoutMs: left(0.9) }));

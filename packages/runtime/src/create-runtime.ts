@@ -1,11 +1,11 @@
 import {
-  withWaitOptions,
   checkOptionNames,
   parseOptions,
   refuseOptions,
   ServerConnError,
   spanOption,
   waitOptions,
+  withWaitOptions,
 } from '#base';
 import type { ConnectionDependencies, RequestOptions } from '#connection';
 import { inspection } from '#store';

@@ -1,25 +1,12 @@
 import { functionOption, nameOption, parseOptions, refuseOptions } from '#base';
-import type { Route as Routing } from '#connection';
+import type { MessageMeta as Meta, Route as Routing } from '#connection';
 import { describeMethod, type Method, type RpcMethod } from '#wire';
 import * as v from 'valibot';
 import type { EventFromLogic, EventObject } from 'xstate';
 import type { MachineOf } from './actors/durable.js';
 import type { Exactly, Input, Output, OutputInit, RequestPart, Returned } from './messages.js';
 
-/** What is known of a message besides its content. */
-export interface Meta {
-  /** The mailbox that sent it. */
-  sender: string;
-  headers: Record<string, string>;
-  /** The same on every delivery of this message. */
-  idempotencyKey: string;
-  /** The envelope's `msg_id`. A request that is sent again may have a new one. */
-  messageId: string;
-  /** The envelope's. Empty for most events. */
-  correlationId: string;
-  /** The envelope's `event_seq` on the edge. Zero for a call that was passed on without being stored. */
-  sequence: number;
-}
+export type { Meta };
 
 /** A handler's `Meta`. */
 export interface HandlerMeta extends Meta {

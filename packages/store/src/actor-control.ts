@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { ServerConnError } from '#base';
 import { firstVersion, shardOf, type ActorAddress } from '#durable/storage';
 import { sql } from 'kysely';
+import { retryAtOnce } from './actors/scan.js';
 import { queryIn, type Transaction } from './commit/in-transaction.js';
 import type { Sql } from './database/sql.js';
 import { notify, topics } from './hints.js';
-import { retryAtOnce } from './actors/scan.js';
 
 // An operator's changes. They need no host and no machine: each raises the row's version, which
 // fails any step that the host has under way, and then tells the host.

@@ -1,9 +1,9 @@
 import { sql, type RawBuilder } from 'kysely';
-import { part, byKeyLookup } from './database/part.js';
+import { byKeyLookup, part } from './database/part.js';
 import { pgArray } from './database/pg-array.js';
 import type { HotQuery, Qualify, Sql } from './database/sql.js';
 
-/** Written on the bet that the key is new, as a receipt is. */
+/** Written without first reading the key, as a receipt is. A key that is taken aborts the commit. */
 export const claimed = part<{ id: string; holder: string; expiresAt: number }>({
   columns: { id: 'text', holder: 'text', expiresAt: 'int8' },
   write: (at, rows) => sql`

@@ -8,7 +8,7 @@ export type Hint = readonly [topic: string, key?: string];
 /** An inbox queue is its own topic and its own lease. These name the rest. */
 export const topics = {
   members: '@members',
-  /** Heard only among all the others, as when this process has a new connection. */
+  /** Nothing announces this topic alone. Its listeners are called when every topic is, as on a new connection. */
   rejoined: '@rejoined',
   /** What other processes send this one about the actors that it watches or waits on. */
   feed: updatesQueue,
@@ -19,7 +19,7 @@ export const topics = {
   control: (actor: string) => `@control:${actor}`,
 };
 
-/** It is not JSON, and a payload that cannot be read wakes every worker. */
+/** The payload that wakes every worker, as any does that is not JSON. */
 const everything = '*';
 /** Postgres refuses a `NOTIFY` payload of 8,000 bytes. */
 export const maxPayloadBytes = 7900;

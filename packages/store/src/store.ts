@@ -13,8 +13,8 @@ import { Membership } from './members/membership.js';
 import { Roster } from './members/roster.js';
 import { migrate } from './migrate.js';
 import { Suspects } from './suspects/suspects.js';
-import { batched } from './work/batcher.js';
 import { topicsWithWork } from './sweep.js';
+import { batched } from './work/batcher.js';
 import { Jobs } from './work/jobs.js';
 
 /** Beside other workers, often enough to replace a killed one within two seconds. */

@@ -1,8 +1,8 @@
 import { parseOptions } from '#base';
 import * as v from 'valibot';
 import { withProgress } from '../terminal/dialogue.js';
-import { json, line } from '../terminal/output.js';
 import { operatorCommand, withDatabase, type Flags } from '../terminal/operate.js';
+import { json, line } from '../terminal/output.js';
 
 async function run(flags: Flags & { sql?: true }) {
   const { migrate, migrationScript, pendingMigrations, schemaOption } = await import('#store');

@@ -6,8 +6,8 @@ import type { Message } from '@bufbuild/protobuf';
 import { EmptySchema } from '@bufbuild/protobuf/wkt';
 import type { MemoryItem, MemoryOutbox } from '../egress/memory-outbox.js';
 import type { Environment } from '../environment.js';
-import type { Deadlines, Timed } from '../primitives/deadlines.js';
 import { abortedError, refusedError } from '../errors/call-errors.js';
+import type { Deadlines, Timed } from '../primitives/deadlines.js';
 
 const longestPushbackMs = 5_000;
 const shortestSilenceMs = 10_000;
@@ -32,16 +32,11 @@ export const messageIn = ({ output }: MethodInfo, response: Envelope): Message =
 
 /** One pending call: its request, until that is answered, and whoever waits. */
 export class Call implements Timed {
-  readonly correlationId: string;
-  /** The mailbox that was asked. */
-  readonly from: string;
   dueAtMs = Infinity;
   /** Waits for the edge to confirm the request. */
   sender: Deferred<void> | undefined;
   /** Waits for the response. */
   receiver: Deferred<Message> | undefined;
-  readonly #host: CallHost;
-  readonly #method: MethodInfo;
   readonly #madeAtMs: number;
   #request: { bytes: Uint8Array; replyTo: string } | undefined;
   #item: MemoryItem | undefined;
@@ -54,12 +49,14 @@ export class Call implements Timed {
   #expiresAtMs = Infinity;
   #forgetSignal: (() => void) | undefined;
 
-  constructor(host: CallHost, method: MethodInfo, correlationId: string, from: string) {
-    this.#host = host;
-    this.#method = method;
+  constructor(
+    private readonly host: CallHost,
+    private readonly method: MethodInfo,
+    readonly correlationId: string,
+    /** The mailbox that was asked. */
+    readonly from: string,
+  ) {
     this.#madeAtMs = host.env.clock.now();
-    this.correlationId = correlationId;
-    this.from = from;
   }
 
   /** A call without a request of its own waits for one that was sent elsewhere. */
@@ -73,7 +70,7 @@ export class Call implements Timed {
 
   limit(timeoutMs: number, signal: AbortSignal | undefined): void {
     this.#timeoutMs = timeoutMs;
-    this.#expiresAtMs = this.#host.env.clock.now() + timeoutMs;
+    this.#expiresAtMs = this.host.env.clock.now() + timeoutMs;
     if (this.#pushedBack) this.#wakeAt(this.dueAtMs);
     else this.#awaitResponse();
     this.#forgetSignal?.();
@@ -82,26 +79,26 @@ export class Call implements Timed {
   }
 
   send(bytes: Uint8Array): void {
-    this.#request = { bytes, replyTo: this.#host.replyTo };
+    this.#request = { bytes, replyTo: this.host.replyTo };
     this.#post();
   }
 
   /** For when the request or its response may have been lost, or the reply address has changed. */
   resend(): void {
     if (!this.#request || this.#pushedBack) return;
-    if (this.#request.replyTo !== this.#host.replyTo) this.#renew();
+    if (this.#request.replyTo !== this.host.replyTo) this.#renew();
     this.#post();
     this.#awaitResponse();
   }
 
   /** Returns whether the response ends the call. */
   receive(response: Envelope): boolean {
-    if (answersAnother(response, this.#method.name)) return false;
+    if (answersAnother(response, this.method.name)) return false;
     if (isBusy(statusOf(response)) && this.#outlastsBusyAnswer()) return false;
     this.#end();
     this.sender?.resolve();
     try {
-      this.receiver?.resolve(messageIn(this.#method, response));
+      this.receiver?.resolve(messageIn(this.method, response));
     } catch (error) {
       this.receiver?.reject(error);
     }
@@ -115,10 +112,10 @@ export class Call implements Timed {
   }
 
   due(): void {
-    if (this.#host.env.clock.now() >= this.#expiresAtMs) {
-      const { refusal } = this.#host;
+    if (this.host.env.clock.now() >= this.#expiresAtMs) {
+      const { refusal } = this.host;
       if (refusal && !this.sent) return this.fail(refusal);
-      const asked = `${quote(this.from)} did not answer ${this.#method.name}`;
+      const asked = `${quote(this.from)} did not answer ${this.method.name}`;
       return this.fail(
         new RequestTimeoutError(
           `${asked} within ${this.#timeoutMs} ms. The work may have been done: retry only with the same idempotencyKey.`,
@@ -136,18 +133,18 @@ export class Call implements Timed {
    * or to another process of this mailbox. So a call asks again each time its age has doubled.
    */
   #awaitResponse(): void {
-    const now = this.#host.env.clock.now();
+    const now = this.host.env.clock.now();
     const silenceMs = Math.max(now - this.#madeAtMs, shortestSilenceMs);
     this.#wakeAt(now + Math.min(silenceMs, longestSilenceMs));
   }
 
   #wakeAt(atMs: number): void {
     this.dueAtMs = Math.min(atMs, this.#expiresAtMs);
-    this.#host.deadlines.add(this);
+    this.host.deadlines.add(this);
   }
 
   #outlastsBusyAnswer(): boolean {
-    const { clock, settings } = this.#host.env;
+    const { clock, settings } = this.host.env;
     const pushbacks = this.#pushbacks;
     const atMs = clock.now() + Math.min(backoffMs(pushbacks + 1, settings), longestPushbackMs);
     const next = afterBusyAnswer(
@@ -168,18 +165,18 @@ export class Call implements Timed {
   }
 
   #renew(): void {
-    const { replyTo } = this.#host;
+    const { replyTo } = this.host;
     const { bytes } = askAgain(this.#request!.bytes, ({ rpc }) => (rpc!.replyTo = replyTo));
     this.#request = { bytes, replyTo };
   }
 
   #post(): void {
-    const { memoryOutbox } = this.#host;
+    const { memoryOutbox } = this.host;
     this.#earlierTries = this.#tries;
     this.#confirmed = false;
     if (this.#item) memoryOutbox.withdraw(this.#item);
     this.#item = undefined;
-    if (!this.#host.canBeAnswered) return;
+    if (!this.host.canBeAnswered) return;
     const outgoing = { recipient: this.from, bytes: this.#request!.bytes };
     this.#item = memoryOutbox.post(outgoing, (refusal) => this.#settled(refusal));
   }
@@ -195,9 +192,9 @@ export class Call implements Timed {
   }
 
   #end(): void {
-    this.#host.forget(this);
-    this.#host.deadlines.delete(this);
-    if (this.#item) this.#host.memoryOutbox.withdraw(this.#item);
+    this.host.forget(this);
+    this.host.deadlines.delete(this);
+    if (this.#item) this.host.memoryOutbox.withdraw(this.#item);
     this.#forgetSignal?.();
   }
 }

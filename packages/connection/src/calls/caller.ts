@@ -13,22 +13,20 @@ import type { AwaitOptions, NotifyOptions, RequestOptions, SentRequest } from '.
 import type { LiveSender } from '../egress/live-sender.js';
 import type { Environment } from '../environment.js';
 import { abortedError, closedError } from '../errors/call-errors.js';
-import { awaitOptions, notifyOptions, requestOptions } from './call-options.js';
 import { Call, messageIn } from './call.js';
+import { awaitOptions, notifyOptions, requestOptions } from './call-options.js';
 import type { PendingCalls } from './pending-calls.js';
 
 /** The calls and notifications that a process makes. Every failure is a rejection. */
 export class Caller {
-  readonly #env: Environment;
-  readonly #calls: PendingCalls;
-  readonly #liveSender: LiveSender;
   readonly #limitReached: () => void;
   #notifying = 0;
 
-  constructor(env: Environment, calls: PendingCalls, liveSender: LiveSender) {
-    this.#env = env;
-    this.#calls = calls;
-    this.#liveSender = liveSender;
+  constructor(
+    private readonly env: Environment,
+    private readonly calls: PendingCalls,
+    private readonly liveSender: LiveSender,
+  ) {
     const reached = `Calls are refused, since connection.maxInFlightRequests (${env.settings.maxInFlightRequests}) are pending.`;
     this.#limitReached = env.limitWatch.add(() =>
       this.#hasRoom(Math.max(calls.pending, this.#notifying)) ? [] : [reached],
@@ -51,7 +49,7 @@ export class Caller {
   async awaitResponse(method: MethodInfo, correlationId: string, options: AwaitOptions = {}) {
     const { from, timeoutMs, signal } = parseOptions('awaitResponse', awaitOptions, options);
     checkName('correlation id', correlationId);
-    const calls = this.#calls;
+    const calls = this.calls;
     let call = calls.get(correlationId);
     if (call?.receiver) {
       const message = `Something already waits for the response ${quote(correlationId)}.`;
@@ -73,14 +71,14 @@ export class Caller {
   async notify(method: MethodInfo, message: unknown, options: NotifyOptions = {}): Promise<void> {
     const { to, id, headers, timeoutMs, signal } = parseOptions('notify', notifyOptions, options);
     this.#admit(this.#notifying, signal);
-    const { clock, settings } = this.#env;
+    const { clock, settings } = this.env;
     const now = clock.now();
     const body = packBody(method.input, message);
     const event = buildEvent(settings, { method, to: this.#mailbox(to), body, headers, now, id });
     const sending = traceSend(event);
     this.#notifying++;
     try {
-      const delivered = this.#liveSender.deliver(event, now + this.#timeout(timeoutMs), signal);
+      const delivered = this.liveSender.deliver(event, now + this.#timeout(timeoutMs), signal);
       sending?.endWith(delivered);
       await delivered;
     } finally {
@@ -96,15 +94,15 @@ export class Caller {
     { sender, receiver }: Partial<Pick<Call, 'sender' | 'receiver'>>,
   ): SentRequest {
     const options = given === undefined ? {} : parseOptions(name, requestOptions, given);
-    const calls = this.#calls;
+    const calls = this.calls;
     this.#admit(calls.pending, options.signal);
     const messageId = mintIdempotencyKey();
     const { idempotencyKey = messageId, correlationId = messageId, headers } = options;
     const to = this.#mailbox(options.to);
     if (options.correlationId !== undefined) this.#takeOver(correlationId, to);
     const timeoutMs = this.#timeout(options.timeoutMs);
-    const now = this.#env.clock.now();
-    const request = buildRequest(this.#env.settings, {
+    const now = this.env.clock.now();
+    const request = buildRequest(this.env.settings, {
       method,
       to,
       body: packBody(method.input, message),
@@ -128,15 +126,15 @@ export class Caller {
 
   /** An id that its caller chose may have been used before, and an old response is not this call's. */
   #takeOver(correlationId: string, to: string): void {
-    if (this.#calls.get(correlationId)) {
+    if (this.calls.get(correlationId)) {
       const message = `A call with the correlationId ${quote(correlationId)} is still pending. Nothing was sent.`;
       throw new ServerConnError('INVALID_ARGUMENT', message);
     }
-    this.#calls.claim(to, correlationId);
+    this.calls.claim(to, correlationId);
   }
 
   #admit(pending: number, signal: AbortSignal | undefined): void {
-    if (this.#calls.closedBy) throw closedError(this.#calls.closedBy, false);
+    if (this.calls.closedBy) throw closedError(this.calls.closedBy, false);
     if (signal?.aborted) throw abortedError(signal, false);
     if (this.#hasRoom(pending)) return;
     this.#limitReached();
@@ -146,15 +144,15 @@ export class Caller {
   }
 
   #hasRoom(pending: number): boolean {
-    const limit = this.#env.settings.maxInFlightRequests;
+    const limit = this.env.settings.maxInFlightRequests;
     return limit === 0 || pending < limit;
   }
 
-  #timeout(timeoutMs = this.#env.settings.requestTimeoutMs): number {
-    return Math.min(timeoutMs, this.#env.settings.waiterTtlMs);
+  #timeout(timeoutMs = this.env.settings.requestTimeoutMs): number {
+    return Math.min(timeoutMs, this.env.settings.waiterTtlMs);
   }
 
-  #mailbox(given = this.#env.settings.remote, option = 'to'): string {
+  #mailbox(given = this.env.settings.remote, option = 'to'): string {
     if (given !== undefined) return given;
     const message = `No mailbox is named. Pass \`${option}\`, or set connection.remote.`;
     throw new ServerConnError('NO_RECIPIENT', message);

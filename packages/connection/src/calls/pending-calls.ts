@@ -2,9 +2,9 @@ import { ChurningMap, messageOf, replyAddress, ServerConnError, serverOf, speaks
 import { decodeEnvelope, type Envelope, type Incoming } from '#wire';
 import type { MemoryOutbox } from '../egress/memory-outbox.js';
 import type { Environment } from '../environment.js';
+import { closedError } from '../errors/call-errors.js';
 import type { Deadlines } from '../primitives/deadlines.js';
 import { Recent } from '../primitives/recent.js';
-import { closedError } from '../errors/call-errors.js';
 import type { Call, CallHost } from './call.js';
 
 const maxUnclaimed = 10_000;
@@ -13,16 +13,12 @@ const keyOf = (sender: string, correlationId: string) => JSON.stringify([sender,
 
 /** The pending calls, and the responses that came before anybody waited. */
 export class PendingCalls implements CallHost {
-  readonly env: Environment;
-  readonly memoryOutbox: MemoryOutbox;
-  readonly deadlines: Deadlines;
   replyTo: string;
   polling = false;
   /** Why the edge will not let us read our reply address, if it has said so. */
   #refusal: ServerConnError | undefined;
   #addressIsAccepted = false;
   closedBy: ServerConnError | undefined;
-  readonly #expect: () => void;
   readonly #calls = new ChurningMap<string, Call>();
   /** Whom each `sendRequest` asked. */
   readonly #asked: Recent<string>;
@@ -31,17 +27,13 @@ export class PendingCalls implements CallHost {
   readonly #strays: Recent<Uint8Array>;
 
   constructor(
-    env: Environment,
-    memoryOutbox: MemoryOutbox,
-    deadlines: Deadlines,
-    expect: () => void,
+    readonly env: Environment,
+    readonly memoryOutbox: MemoryOutbox,
+    readonly deadlines: Deadlines,
+    private readonly expect: () => void,
   ) {
     const { mailbox, instanceId, waiterTtlMs } = env.settings;
-    this.env = env;
-    this.memoryOutbox = memoryOutbox;
-    this.deadlines = deadlines;
     this.replyTo = replyAddress(mailbox, instanceId);
-    this.#expect = expect;
     this.#asked = new Recent(env.clock, maxUnclaimed, waiterTtlMs);
     this.#early = new Recent(env.clock, maxUnclaimed, waiterTtlMs);
     this.#strays = new Recent(env.clock, maxUnclaimed, waiterTtlMs);
@@ -78,7 +70,7 @@ export class PendingCalls implements CallHost {
   add(call: Call): void {
     this.#calls.set(call.correlationId, call);
     if (call.sender) this.#asked.set(call.correlationId, call.from);
-    if (this.#calls.size === 1 && this.needsReplyAddressPolled) this.#expect();
+    if (this.#calls.size === 1 && this.needsReplyAddressPolled) this.expect();
   }
 
   forget(call: Call): void {
@@ -125,7 +117,7 @@ export class PendingCalls implements CallHost {
     this.polling = polling;
     this.replyTo = replyTo;
     for (const call of this.#calls.values()) call.resend();
-    if (this.needsReplyAddressPolled) this.#expect();
+    if (this.needsReplyAddressPolled) this.expect();
   }
 
   addressAccepted(): void {

@@ -1,13 +1,13 @@
 import { backoffMs } from '#base';
 import { assign, enqueueActions, fromCallback, fromPromise, raise, setup } from 'xstate';
 import type { AnyStateMachine } from 'xstate';
-import { reportFailure, type Environment } from '../environment.js';
 import type { Broadcast } from '../broadcast.js';
+import { reportFailure, type Environment } from '../environment.js';
 import { Sealed } from '../primitives/sealed.js';
 import type { Outbox, OutboxItem } from '../seams/outbox.js';
 import type { Transport } from '../seams/transport.js';
-import { batchesOf, sendBatch, type EgressParts } from './send-batch.js';
 import { Lanes } from './lanes.js';
+import { batchesOf, sendBatch, type EgressParts } from './send-batch.js';
 
 interface EgressContext {
   transport: Transport | undefined;

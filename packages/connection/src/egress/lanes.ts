@@ -15,7 +15,6 @@ const limits: Record<string, string | undefined> = {
 
 /** Which recipients are not to be taken now: those in flight, and those backing off. */
 export class Lanes {
-  readonly #env: Environment;
   readonly #sending = new Set<string>();
   readonly #pausedUntil = new Map<string, number>();
   readonly #failures = new Map<string, { attempt: number; forgetAtMs: number }>();
@@ -23,8 +22,7 @@ export class Lanes {
   readonly #limited = new Map<string, string>();
   readonly #limitReached: () => void;
 
-  constructor(env: Environment) {
-    this.#env = env;
+  constructor(private readonly env: Environment) {
     this.#limitReached = env.limitWatch.add(() => this.#describeLimits());
   }
 
@@ -39,7 +37,7 @@ export class Lanes {
   get nextRetryMs(): number {
     let next = Infinity;
     for (const until of this.#pausedUntil.values()) next = Math.min(next, until);
-    return Math.max(0, next - this.#env.clock.now());
+    return Math.max(0, next - this.env.clock.now());
   }
 
   isOpen(recipient: string): boolean {
@@ -62,7 +60,7 @@ export class Lanes {
 
   /** Returns how many times in a row the lane has failed. */
   pause(recipient: string, { code }: Refusal): number {
-    const { clock, settings } = this.#env;
+    const { clock, settings } = this.env;
     const attempt = (this.#failures.get(recipient)?.attempt ?? 0) + 1;
     const until = clock.now() + backoffMs(attempt, settings);
     this.#pausedUntil.set(recipient, until);
@@ -75,7 +73,7 @@ export class Lanes {
   }
 
   resumeDue(): void {
-    const now = this.#env.clock.now();
+    const now = this.env.clock.now();
     for (const [lane, until] of this.#pausedUntil) if (until <= now) this.#pausedUntil.delete(lane);
     // A lane whose items went some other way is never heard of again.
     for (const [lane, { forgetAtMs }] of this.#failures)

@@ -6,15 +6,13 @@ import type { MemoryItem, MemoryOutbox } from './memory-outbox.js';
 
 /** Sends envelopes that expect no response, across reconnects, until each one's time is up. */
 export class LiveSender {
-  readonly #memoryOutbox: MemoryOutbox;
-  readonly #deadlines: Deadlines;
   readonly #closers = new ChurningMap<MemoryItem, (reason: ServerConnError) => void>();
   #closedBy: ServerConnError | undefined;
 
-  constructor(memoryOutbox: MemoryOutbox, deadlines: Deadlines) {
-    this.#memoryOutbox = memoryOutbox;
-    this.#deadlines = deadlines;
-  }
+  constructor(
+    private readonly memoryOutbox: MemoryOutbox,
+    private readonly deadlines: Deadlines,
+  ) {}
 
   get closedBy(): ServerConnError | undefined {
     return this.#closedBy;
@@ -26,8 +24,8 @@ export class LiveSender {
       if (this.#closedBy) throw closedError(this.#closedBy, false);
       let forget: (() => void) | undefined;
       const end = (error?: ServerConnError) => {
-        this.#memoryOutbox.withdraw(item);
-        this.#deadlines.delete(deadline);
+        this.memoryOutbox.withdraw(item);
+        this.deadlines.delete(deadline);
         this.#closers.delete(item);
         forget?.();
         if (error) reject(error);
@@ -35,11 +33,11 @@ export class LiveSender {
       };
       const close = (reason: ServerConnError) => end(closedError(reason, item.tries > 0));
       const deadline = { dueAtMs, due: () => end(unconfirmedError(outgoing)) };
-      const item = this.#memoryOutbox.post(outgoing, (refusal) =>
+      const item = this.memoryOutbox.post(outgoing, (refusal) =>
         end(refusal && refusedError(refusal, item.tries > 1)),
       );
       this.#closers.set(item, close);
-      this.#deadlines.add(deadline);
+      this.deadlines.add(deadline);
       if (signal) forget = onAbort(signal, () => end(abortedError(signal, item.tries > 0)));
     });
   }

@@ -10,12 +10,6 @@ export interface MemoryItem extends OutboxItem {
   settle(refusal?: Refusal): void;
 }
 
-/**
- * A long lane goes in halves. Were all calls to travel as one batch, the caller, the edge and the
- * handler would take turns at it rather than work at once.
- */
-const smallestShare = 96;
-
 /** The outbox, in memory, of live calls, their responses, notifications and heartbeats. */
 export class MemoryOutbox implements Outbox {
   readonly #lanes = new Map<string, ChurningMap<number, MemoryItem>>();
@@ -55,9 +49,7 @@ export class MemoryOutbox implements Outbox {
     let bytes = 0;
     for (const [recipient, lane] of this.#lanes) {
       if (skipped.has(recipient)) continue;
-      let share = Math.max(smallestShare, lane.size / 2);
       for (const item of lane.values()) {
-        if (share-- <= 0) break;
         bytes += item.bytes.length;
         if (taken.length >= maxEnvelopes || (bytes > maxBytes && taken.length > 0)) return taken;
         item.tries++;

@@ -1,9 +1,9 @@
 import { groupBy, quote } from '#base';
 import type { Refusal } from '#wire';
-import { retryStorage, reportFailure, type Environment } from '../environment.js';
+import { reportFailure, retryStorage, type Environment } from '../environment.js';
+import { asEdgeError, EdgeError } from '../errors/edge-error.js';
 import type { Outbox, OutboxItem } from '../seams/outbox.js';
 import type { Transport } from '../seams/transport.js';
-import { asEdgeError, EdgeError } from '../errors/edge-error.js';
 import type { Lanes } from './lanes.js';
 
 export interface EgressParts {

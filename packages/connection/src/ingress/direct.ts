@@ -1,11 +1,11 @@
 import { isRequest, type Incoming } from '#wire';
 import { retryStorage, type Environment } from '../environment.js';
+import type { EdgeError } from '../errors/edge-error.js';
 import type { Dispatcher } from '../routing/dispatcher.js';
 import { splitAtUpgrade } from '../routing/versions.js';
 import type { Decision } from '../seams/intake.js';
 import type { Runs } from '../serving/runs.js';
 import type { Server } from '../serving/server.js';
-import type { EdgeError } from '../errors/edge-error.js';
 
 interface Parts {
   dispatcher: Dispatcher;

@@ -1,7 +1,7 @@
 import { backoffMs } from '#base';
 import { and, assign, enqueueActions, fromPromise, not, or, setup, stateIn } from 'xstate';
-import { reportFailure, type Environment } from '../environment.js';
 import type { Broadcast } from '../broadcast.js';
+import { reportFailure, type Environment } from '../environment.js';
 import type { Dispatcher } from '../routing/dispatcher.js';
 import type { Transport } from '../seams/transport.js';
 import { Cursors } from './cursors.js';

@@ -1,9 +1,9 @@
 import { RpcMeta_Kind as Kind, type Incoming } from '#wire';
+import type { EdgeError } from '../errors/edge-error.js';
 import type { ConnectionSettings } from '../options.js';
 import type { Dispatcher } from '../routing/dispatcher.js';
 import { isReadable, splitAtUpgrade } from '../routing/versions.js';
 import type { Decision, Intake } from '../seams/intake.js';
-import type { EdgeError } from '../errors/edge-error.js';
 import { cursorAfter } from '../transport/incoming.js';
 import type { Cursors } from './cursors.js';
 

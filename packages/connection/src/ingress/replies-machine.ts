@@ -1,10 +1,10 @@
 import { backoffMs, replyAddress } from '#base';
 import type { Incoming } from '#wire';
 import { assign, fromPromise, setup, type AnyStateMachine } from 'xstate';
-import { reportFailure, type Environment } from '../environment.js';
 import type { Broadcast } from '../broadcast.js';
-import type { Transport } from '../seams/transport.js';
+import { reportFailure, type Environment } from '../environment.js';
 import { asEdgeError } from '../errors/edge-error.js';
+import type { Transport } from '../seams/transport.js';
 import { cursorAfter } from '../transport/incoming.js';
 
 interface Replies {

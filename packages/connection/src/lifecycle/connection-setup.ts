@@ -1,11 +1,11 @@
 import { backoffMs, messageOf, ServerConnError, stoppedError } from '#base';
 import { assign, enqueueActions, sendTo, setup, type AnyActorLogic } from 'xstate';
+import type { Broadcast } from '../broadcast.js';
 import type { ConnectionStatus } from '../contract.js';
 import type { Environment } from '../environment.js';
+import type { EdgeError } from '../errors/edge-error.js';
 import type { ConnectionSettings } from '../options.js';
 import { routerId } from '../routing/router.js';
-import type { EdgeError } from '../errors/edge-error.js';
-import type { Broadcast } from '../broadcast.js';
 import { adviceFor, OutageCauses } from './outage-causes.js';
 import type { TransportCommand, TransportEvent } from './transport-actor.js';
 

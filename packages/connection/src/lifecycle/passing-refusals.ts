@@ -1,5 +1,5 @@
-import type { ConnectionSettings } from '../options.js';
 import { refusesCredentials, type EdgeError } from '../errors/edge-error.js';
+import type { ConnectionSettings } from '../options.js';
 
 /** The user's functions, and a client of their own, may show something new on every try. */
 const canRenew = ({ token, headers, edge }: ConnectionSettings) =>

@@ -1,10 +1,10 @@
 import { checkName, mailboxProblem, stoppedError, withDeadline } from '#base';
 import type { Presence } from '#wire';
 import { waitFor, type AnyActorRef, type AnyMachineSnapshot } from 'xstate';
-import { abortedError, closedError } from '../errors/call-errors.js';
 import type { Environment } from '../environment.js';
-import type { Transport } from '../seams/transport.js';
+import { abortedError, closedError } from '../errors/call-errors.js';
 import { answerDeadline } from '../errors/edge-error.js';
+import type { Transport } from '../seams/transport.js';
 
 /** Waits for a connection, for as long as a call would, and asks the edge. */
 export async function askPresence(

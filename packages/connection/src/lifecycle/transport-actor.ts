@@ -1,9 +1,9 @@
 import type { Incoming } from '#wire';
 import { fromCallback } from 'xstate';
 import type { Environment } from '../environment.js';
+import { asEdgeError, withPermanence, type EdgeError } from '../errors/edge-error.js';
 import type { RouteTable } from '../routing/route-table.js';
 import type { Transport } from '../seams/transport.js';
-import { asEdgeError, withPermanence, type EdgeError } from '../errors/edge-error.js';
 import { LinkTransport } from '../transport/link-transport.js';
 import { PollTransport } from '../transport/poll-transport.js';
 import { mayPass } from './passing-refusals.js';

@@ -7,19 +7,17 @@ export interface Timed {
 
 /** Many deadlines behind one timer, which the `calls` machine keeps. */
 export class Deadlines {
-  readonly #clock: Clock;
-  readonly #rearm: () => void;
   readonly #items = new ChurningMap<Timed, Timed>();
   #nextAtMs = Infinity;
 
-  constructor(clock: Clock, rearm: () => void) {
-    this.#clock = clock;
-    this.#rearm = rearm;
-  }
+  constructor(
+    private readonly clock: Clock,
+    private readonly rearm: () => void,
+  ) {}
 
   /** Infinite when there is nothing to wait for. */
   get delayMs(): number {
-    return Math.max(0, this.#nextAtMs - this.#clock.now());
+    return Math.max(0, this.#nextAtMs - this.clock.now());
   }
 
   /** Also for an item whose time has changed. */
@@ -27,7 +25,7 @@ export class Deadlines {
     this.#items.set(item, item);
     if (item.dueAtMs >= this.#nextAtMs) return;
     this.#nextAtMs = item.dueAtMs;
-    this.#rearm();
+    this.rearm();
   }
 
   delete(item: Timed): void {
@@ -35,7 +33,7 @@ export class Deadlines {
   }
 
   fire(): void {
-    const now = this.#clock.now();
+    const now = this.clock.now();
     const due: Timed[] = [];
     let next = Infinity;
     for (const item of this.#items.values()) {

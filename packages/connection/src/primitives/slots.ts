@@ -7,15 +7,12 @@ interface Share {
 
 /** Bounded concurrency, shared so that no one user of it can shut the others out. */
 export class Slots {
-  readonly #max: number;
   readonly #shares = new Map<string, Share>();
   readonly #queued = new Set<Share>();
   #running = 0;
   #busyShares = 0;
 
-  constructor(max: number) {
-    this.#max = max;
-  }
+  constructor(private readonly max: number) {}
 
   get running(): number {
     return this.#running;
@@ -79,8 +76,8 @@ export class Slots {
   /** One slot is kept for each idle user, up to an eighth of them all. */
   #admits(share: Share): boolean {
     const idle = this.#shares.size - this.#busyShares;
-    const kept = share.running === 0 ? 0 : Math.min(idle, Math.ceil(this.#max / 8));
-    return this.#running + kept < this.#max;
+    const kept = share.running === 0 ? 0 : Math.min(idle, Math.ceil(this.max / 8));
+    return this.#running + kept < this.max;
   }
 
   #take(share: Share): void {

@@ -13,9 +13,9 @@ import type { Envelope, Incoming } from '#wire';
 import { durableCorrelationPrefix } from '../contract.js';
 import type { Environment } from '../environment.js';
 import { Sealed } from '../primitives/sealed.js';
+import type { Route } from '../route.js';
 import { rejection } from './rejection.js';
 import type { RouteTable } from './route-table.js';
-import type { Route } from '../route.js';
 import type { Routed, Router } from './router.js';
 import { describeMismatch, isReadable, versionsRead } from './versions.js';
 
@@ -44,15 +44,13 @@ function ask(router: Router, batch: Sealed<Incoming>): Routed[] {
 /** Sorts a batch among the routers and the live calls, and gathers the decisions in order. */
 export class Dispatcher {
   readonly counts = { refusedSenders: 0, expired: 0, heartbeats: 0 };
-  readonly #env: Environment;
-  readonly #routes: RouteTable;
-  readonly #targets: Targets;
   readonly #accepts: (sender: string) => boolean;
 
-  constructor(env: Environment, routes: RouteTable, targets: Targets) {
-    this.#env = env;
-    this.#routes = routes;
-    this.#targets = targets;
+  constructor(
+    private readonly env: Environment,
+    private readonly routes: RouteTable,
+    private readonly targets: Targets,
+  ) {
     const { mailbox, remote } = env.settings;
     const { acceptFrom = remote === undefined ? () => true : [remote] } = env.settings;
     const names = Array.isArray(acceptFrom) ? acceptFrom : [];
@@ -65,14 +63,14 @@ export class Dispatcher {
   }
 
   #decide(batch: readonly Incoming[]): Routed[] {
-    const now = this.#env.clock.now();
+    const now = this.env.clock.now();
     const places = batch.map((incoming): Place => ({ incoming, decision: undefined }));
     for (const [target, group] of groupBy(places, (place) => this.#triage(place, now))) {
       if (!target) continue;
       const batch = new Sealed(group.map(({ incoming }) => incoming));
-      if (target === 'calls') this.#targets.responses(batch);
+      if (target === 'calls') this.targets.responses(batch);
       else {
-        const decisions = ask(this.#targets.router(target.method.name), batch);
+        const decisions = ask(this.targets.router(target.method.name), batch);
         group.forEach((place, index) => (place.decision = decisions[index]));
       }
     }
@@ -84,7 +82,7 @@ export class Dispatcher {
     const { incoming } = place;
     const { envelope, bytes } = incoming;
     const { rpc, sender } = envelope;
-    const { settings } = this.#env;
+    const { settings } = this.env;
     const reject = (
       reason: Parameters<typeof rejection>[1],
       message: string,
@@ -96,13 +94,13 @@ export class Dispatcher {
     const readable = isReadable(settings, envelope);
     if (rpc?.kind === Kind.RESPONSE && readable) {
       // One that no live call knows may be for a durable call that chose its correlation id.
-      if (!isReplyAddress(envelope.recipient) && !this.#targets.isLiveCall(rpc.correlationId))
+      if (!isReplyAddress(envelope.recipient) && !this.targets.isLiveCall(rpc.correlationId))
         place.decision = { kind: 'response', envelope, bytes };
       return rpc.correlationId.startsWith(durableCorrelationPrefix) ? undefined : 'calls';
     }
     // Before any other reason, since only this one bounds what a stranger can make us keep.
     const name = routeOf(envelope);
-    const route = this.#routes.get(name);
+    const route = this.routes.get(name);
     if (!admits(route?.acceptFrom ?? this.#accepts, sender)) {
       this.counts.refusedSenders++;
       return reject('SENDER_REFUSED', `The sender ${quote(sender)} is not in acceptFrom.`);

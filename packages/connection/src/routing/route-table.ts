@@ -1,6 +1,6 @@
 import { ServerConnError } from '#base';
-import type { RegisteredRoute } from '../seams/transport.js';
 import type { Route } from '../route.js';
+import type { RegisteredRoute } from '../seams/transport.js';
 
 export function refuseDuplicateRoutes(
   known: ReadonlyMap<string, Route>,

@@ -4,11 +4,11 @@ import type { Message } from '@bufbuild/protobuf';
 import { fromTransition, type ActorRefFromLogic, type AnyActorRef } from 'xstate';
 import type { RouterCounts } from '../contract.js';
 import { Sealed } from '../primitives/sealed.js';
+import type { Route } from '../route.js';
 import type { Decision, QueuedDelivery } from '../seams/intake.js';
 import { eventOf, metaOf } from './adapt.js';
 import { rejection } from './rejection.js';
 import type { RouteTable } from './route-table.js';
-import type { Route } from '../route.js';
 
 /** A queued delivery keeps its message, for a call that is served at once. */
 export type Routed = Exclude<Decision, QueuedDelivery> | (QueuedDelivery & { message: Message });

@@ -1,7 +1,7 @@
 import { quote, speaksFor } from '#base';
 import { appVersionsOf, protocolVersion, type Envelope } from '#wire';
-import type { ConnectionSettings } from '../options.js';
 import { EdgeError } from '../errors/edge-error.js';
+import type { ConnectionSettings } from '../options.js';
 
 export const versionsRead = ({ appVersion, acceptAppVersions }: ConnectionSettings) => [
   ...new Set([appVersion, ...acceptAppVersions]),

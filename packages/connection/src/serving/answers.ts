@@ -13,13 +13,11 @@ type Handle = () => Promise<Answer | undefined>;
 
 /** Runs each request once: a duplicate shares the run, or is given its answer again. */
 export class Answers {
-  readonly #env: Environment;
   readonly #running = new ChurningMap<string, Promise<Answer | undefined>>();
   readonly #finished: Recent<Answer>;
   readonly #limitReached: () => void;
 
-  constructor(env: Environment) {
-    this.#env = env;
+  constructor(private readonly env: Environment) {
     const { replayCacheSize, replayTtlMs } = env.settings;
     this.#finished = new Recent(env.clock, replayCacheSize, replayTtlMs);
     const reached = `Requests are refused, since connection.replayCacheSize (${replayCacheSize}) are under way.`;
@@ -27,7 +25,7 @@ export class Answers {
   }
 
   get #full(): boolean {
-    return this.#running.size >= this.#env.settings.replayCacheSize;
+    return this.#running.size >= this.env.settings.replayCacheSize;
   }
 
   async once(
@@ -46,7 +44,7 @@ export class Answers {
     if (finished) return finished;
     if (this.#full) {
       this.#limitReached();
-      const message = `${this.#env.settings.replayCacheSize} requests are under way, the recipient's replayCacheSize.`;
+      const message = `${this.env.settings.replayCacheSize} requests are under way, the recipient's replayCacheSize.`;
       return failureAnswer(new StatusError('RESOURCE_EXHAUSTED', message));
     }
     const running = claimed ? this.#underClaim(run, key, handle) : handle();
@@ -61,7 +59,7 @@ export class Answers {
   }
 
   async #underClaim(run: Run, key: ClaimKey, handle: Handle): Promise<Answer | undefined> {
-    const env = this.#env;
+    const env = this.env;
     const finish = (answer: Answer | undefined) =>
       retryStorage(env, 'handler', () => env.claims.finish(key, answer));
     const wanted = () => !run.isCut && !run.hasExpired;

@@ -2,19 +2,16 @@ import { deferred, onAbort, StatusError, telemetry } from '#base';
 import { failureAnswer, successAnswer, type Answer } from '#wire';
 import type { Message } from '@bufbuild/protobuf';
 import type { LiveActors } from '../contract.js';
-import { eventOf } from '../routing/adapt.js';
 import type { LiveRoute, Meta, RequestRef } from '../route.js';
+import { eventOf } from '../routing/adapt.js';
 import { idOf } from './answers.js';
 import { expiredStatus, type Run } from './runs.js';
 
 /** Requests for live actors, which answer when they choose. */
 export class LiveRequests {
-  readonly #live: LiveActors;
   readonly #waiting = new Map<string, (answer: Answer) => void>();
 
-  constructor(live: LiveActors) {
-    this.#live = live;
-  }
+  constructor(private readonly live: LiveActors) {}
 
   /** Resolves with undefined where the request expired before the actor existed. */
   async ask(run: Run, route: LiveRoute, message: Message, meta: Meta): Promise<Answer | undefined> {
@@ -45,8 +42,8 @@ export class LiveRequests {
   tell({ signal }: Run, { systemId, method }: LiveRoute, event: { type: string }, meta: Meta) {
     const traced = telemetry()
       ?.process(method.name, meta)
-      .run(() => this.#live.deliver(systemId, event, signal));
-    return traced ?? this.#live.deliver(systemId, event, signal);
+      .run(() => this.live.deliver(systemId, event, signal));
+    return traced ?? this.live.deliver(systemId, event, signal);
   }
 
   async #deliver(run: Run, route: LiveRoute, event: { type: string }, meta: Meta) {

@@ -7,29 +7,25 @@ import type { Deadlines, Timed } from '../primitives/deadlines.js';
  * still be replayed. Being cut short, by `stop` or by its caller, also ends the wait for it.
  */
 export class Run implements Timed {
-  readonly dueAtMs: number;
-  /** The caller's signal, or else the connection's. It costs nothing, and ignores expiry. */
-  readonly outerSignal: AbortSignal;
-  readonly #env: Environment;
-  readonly #deadlines: Deadlines;
   #controller: AbortController | undefined;
   #cut: { reason: unknown } | undefined;
   #interrupt: ((reason: unknown) => void) | undefined;
   #ended = false;
 
-  constructor(env: Environment, deadlines: Deadlines, dueAtMs: number, outerSignal: AbortSignal) {
-    this.#env = env;
-    this.#deadlines = deadlines;
-    this.dueAtMs = dueAtMs;
-    this.outerSignal = outerSignal;
-  }
+  constructor(
+    private readonly env: Environment,
+    private readonly deadlines: Deadlines,
+    readonly dueAtMs: number,
+    /** The caller's signal, or else the connection's. It costs nothing, and ignores expiry. */
+    readonly outerSignal: AbortSignal,
+  ) {}
 
   get isCut(): boolean {
     return this.#cut !== undefined;
   }
 
   get hasExpired(): boolean {
-    return this.dueAtMs <= this.#env.clock.now();
+    return this.dueAtMs <= this.env.clock.now();
   }
 
   /** Made on demand: most handlers never look, and a controller is slow to make. */
@@ -38,7 +34,7 @@ export class Run implements Timed {
       this.#controller = new AbortController();
       if (this.#cut) this.#controller.abort(this.#cut.reason);
       else if (this.hasExpired) this.due();
-      else if (!this.#ended && this.dueAtMs < Infinity) this.#deadlines.add(this);
+      else if (!this.#ended && this.dueAtMs < Infinity) this.deadlines.add(this);
     }
     return this.#controller.signal;
   }
@@ -68,7 +64,7 @@ export class Run implements Timed {
 
   end(): void {
     this.#ended = true;
-    if (this.#controller) this.#deadlines.delete(this);
+    if (this.#controller) this.deadlines.delete(this);
   }
 }
 
@@ -77,14 +73,13 @@ export const expiredStatus = () =>
 
 /** Everything that is being served. */
 export class Runs {
-  readonly #env: Environment;
-  readonly #deadlines: Deadlines;
   readonly #running = new ChurningMap<Run, Run>();
   #onIdle: (() => void)[] = [];
 
-  constructor(env: Environment, deadlines: Deadlines) {
-    this.#env = env;
-    this.#deadlines = deadlines;
+  constructor(
+    private readonly env: Environment,
+    private readonly deadlines: Deadlines,
+  ) {
     onAbort(env.stopped, () => {
       for (const run of this.#running.values()) run.cut(env.stopped.reason);
     });
@@ -95,10 +90,10 @@ export class Runs {
   }
 
   async start(dueAtMs: number, signal: AbortSignal | undefined, work: (run: Run) => Promise<void>) {
-    const { stopped } = this.#env;
+    const { stopped } = this.env;
     stopped.throwIfAborted();
     signal?.throwIfAborted();
-    const run = new Run(this.#env, this.#deadlines, dueAtMs, signal ?? stopped);
+    const run = new Run(this.env, this.deadlines, dueAtMs, signal ?? stopped);
     const forget = signal && onAbort(signal, () => run.cut(signal.reason));
     this.#running.set(run, run);
     try {

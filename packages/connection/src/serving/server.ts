@@ -15,14 +15,14 @@ import type { Answer, Envelope } from '#wire';
 import type { Message } from '@bufbuild/protobuf';
 import type { LiveSender } from '../egress/live-sender.js';
 import type { Environment } from '../environment.js';
+import type { HandlerRoute, LiveRoute, Meta } from '../route.js';
 import { eventOf, metaOf } from '../routing/adapt.js';
 import { statusFor } from '../routing/rejection.js';
 import type { RouteTable } from '../routing/route-table.js';
-import type { HandlerRoute, LiveRoute, Meta } from '../route.js';
 import { Answers } from './answers.js';
 import { Handlers, notRun } from './handlers.js';
-import { expiredStatus, type Run, type Runs } from './runs.js';
 import { LiveRequests } from './live-requests.js';
+import { expiredStatus, type Run, type Runs } from './runs.js';
 
 type Served = HandlerRoute | LiveRoute;
 
@@ -32,33 +32,30 @@ export class Server {
   readonly live: LiveRequests;
   /** Requests that were not run because their time had passed. */
   expired = 0;
-  readonly #env: Environment;
-  readonly #routes: RouteTable;
-  readonly #runs: Runs;
-  readonly #liveSender: LiveSender;
   readonly #answers: Answers;
 
-  constructor(env: Environment, routes: RouteTable, runs: Runs, liveSender: LiveSender) {
+  constructor(
+    private readonly env: Environment,
+    private readonly routes: RouteTable,
+    private readonly runs: Runs,
+    private readonly liveSender: LiveSender,
+  ) {
     this.handlers = new Handlers(env);
     this.live = new LiveRequests(env.live);
-    this.#env = env;
-    this.#routes = routes;
-    this.#runs = runs;
-    this.#liveSender = liveSender;
     this.#answers = new Answers(env);
   }
 
   /** `message` saves decoding the body again. */
   serve(envelope: Envelope, signal?: AbortSignal, message?: Message): Promise<void> {
-    const found = this.#routes.get(routeOf(envelope));
+    const found = this.routes.get(routeOf(envelope));
     const route = found?.kind === 'actor' ? undefined : found;
-    return this.#runs.start(this.#expiryOf(envelope, route), signal, async (run) => {
+    return this.runs.start(this.#expiryOf(envelope, route), signal, async (run) => {
       try {
         if (isRequest(envelope)) await this.#request(run, route, envelope, message);
         else await this.#event(run, route, envelope);
       } catch (error) {
         // A connection that was refused for good is not this message's fault, so it waits.
-        if (this.#cameOfClosing(error) && this.#liveSender.closedBy?.code !== 'STOPPED') {
+        if (this.#cameOfClosing(error) && this.liveSender.closedBy?.code !== 'STOPPED') {
           await run.wait(new Promise(() => {}));
         }
         throw error;
@@ -70,7 +67,7 @@ export class Server {
   #expiryOf(envelope: Envelope, route: Served | undefined): number {
     if (!isRequest(envelope)) return Infinity;
     if (envelope.expiresAtUnixMs > 0n) return Number(envelope.expiresAtUnixMs);
-    const { clock, settings } = this.#env;
+    const { clock, settings } = this.env;
     return route?.kind === 'live' ? clock.now() + settings.waiterTtlMs : Infinity;
   }
 
@@ -85,7 +82,7 @@ export class Server {
       route.kind === 'handler'
         ? this.handlers.run(run, route, message, meta)
         : Promise.resolve(
-            this.#env.supervise(route, meta, () =>
+            this.env.supervise(route, meta, () =>
               this.live.tell(run, route, eventOf(route, message, meta), meta),
             ),
           ),
@@ -96,19 +93,19 @@ export class Server {
     const answer = run.hasExpired ? undefined : await this.#answer(run, route, envelope, message);
     if (!answer) this.expired++;
     if (!answer || run.hasExpired) return;
-    const { clock, settings, logger } = this.#env;
+    const { clock, settings, logger } = this.env;
     const now = clock.now();
     const response = buildResponse(settings, askerOf(envelope), answer, now);
     traceAnswer(envelope, response);
     const untilMs = Math.min(run.dueAtMs, now + settings.waiterTtlMs);
     try {
-      await run.wait(this.#liveSender.deliver(response, untilMs));
+      await run.wait(this.liveSender.deliver(response, untilMs));
     } catch (error) {
       if (run.isCut || this.#cameOfClosing(error)) throw error;
       const fields = { route: routeOf(envelope), recipient: response.recipient };
       logger.warn(fields, `A response was not delivered. ${messageOf(error)}`);
       const standIn = standInFor(response.bytes, (error as ServerConnError).code, now);
-      if (standIn) await run.wait(this.#liveSender.deliver(standIn, untilMs).catch(() => {}));
+      if (standIn) await run.wait(this.liveSender.deliver(standIn, untilMs).catch(() => {}));
     }
   }
 
@@ -143,7 +140,7 @@ export class Server {
 
   #failure(run: Run, route: Served, error: unknown): Answer {
     if (!(error instanceof StatusError)) {
-      this.#env.notify({ type: 'error', source: 'handler', route: route.method.name, error });
+      this.env.notify({ type: 'error', source: 'handler', route: route.method.name, error });
       // Its signal may have stopped it half way, which is doubt and not failure.
       return failureAnswer(run.hasExpired ? expiredStatus() : error);
     }
@@ -158,6 +155,6 @@ export class Server {
   #cameOfClosing(error: unknown): boolean {
     const chain = new Set([error]);
     for (const each of chain) chain.add(fieldOf(each, 'cause'));
-    return this.#liveSender.closedBy !== undefined && chain.has(this.#liveSender.closedBy);
+    return this.liveSender.closedBy !== undefined && chain.has(this.liveSender.closedBy);
   }
 }

@@ -1,7 +1,7 @@
 import { messageOf } from '#base';
 import { extendEnvelope, type Outgoing } from '#wire';
-import type { ConnectionSettings } from '../options.js';
 import { EdgeError } from '../errors/edge-error.js';
+import type { ConnectionSettings } from '../options.js';
 
 export type Headers = Record<string, string>;
 

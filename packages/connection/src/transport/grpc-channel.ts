@@ -1,8 +1,8 @@
 import { hostOf, isLoopback, onAbort, quote } from '#base';
 import { Client, connectivityState, credentials, Metadata } from '@grpc/grpc-js';
+import { closedError, EdgeError } from '../errors/edge-error.js';
 import type { ConnectionSettings } from '../options.js';
 import type { Headers } from './credentials.js';
-import { closedError, EdgeError } from '../errors/edge-error.js';
 
 const grpcMessageBytes = 4 * 1024 * 1024;
 

@@ -3,9 +3,9 @@ import { encodeFrame, grpcMethod, link, MailboxService } from '#wire';
 import type { DescMessage, DescMethod, MessageShape } from '@bufbuild/protobuf';
 import { status, type Client } from '@grpc/grpc-js';
 import type { OpenLink } from '../contract.js';
+import { closedError } from '../errors/edge-error.js';
 import type { ConnectionSettings, MailboxClient } from '../options.js';
 import type { Headers } from './credentials.js';
-import { closedError } from '../errors/edge-error.js';
 import { dial, metadataOf } from './grpc-channel.js';
 
 function unary<I extends DescMessage, O extends DescMessage>(

@@ -9,31 +9,22 @@ type Refusals = (position: number) => Refusal | undefined;
 /** Sends envelopes as Batch frames within the edge's limits. */
 export class LinkBatches {
   readonly window = new SendWindow();
-  readonly #env: Environment;
-  readonly #session: LinkSession;
-  readonly #welcome: link.Welcome;
-  readonly #lost: (error: unknown) => void;
   /** Recipients that the edge refuses until it is told to resume them. */
   readonly #blocked = new Set<string>();
 
   constructor(
-    env: Environment,
-    session: LinkSession,
-    welcome: link.Welcome,
-    lost: (error: unknown) => void,
-  ) {
-    this.#env = env;
-    this.#session = session;
-    this.#welcome = welcome;
-    this.#lost = lost;
-  }
+    private readonly env: Environment,
+    private readonly session: LinkSession,
+    private readonly welcome: link.Welcome,
+    private readonly lost: (error: unknown) => void,
+  ) {}
 
   /**
    * Each frame waits for the result of the one before, and a sender has one send in flight for a
    * recipient. So nothing in flight can overtake, and any frame may resume every recipient.
    */
   async send(batch: readonly Outgoing[]): Promise<Map<number, Refusal>> {
-    const { maxEnvelopeBytes, maxBatchEnvelopes, maxBatchBytes } = this.#welcome;
+    const { maxEnvelopeBytes, maxBatchEnvelopes, maxBatchBytes } = this.welcome;
     const refused = new Map<number, Refusal>();
     const stalled = new Map<string, Refusal>();
     let frame: [number, Outgoing][] = [];
@@ -75,7 +66,7 @@ export class LinkBatches {
     let isSuspect = false;
     try {
       return await this.window.pass(bytes, () => {
-        isSuspect = bytes > this.window.bytes && this.#session.isOpen;
+        isSuspect = bytes > this.window.bytes && this.session.isOpen;
         return this.#ask(envelopes);
       });
     } catch (error) {
@@ -86,10 +77,10 @@ export class LinkBatches {
   }
 
   async #ask(envelopes: Uint8Array[]): Promise<Refusals> {
-    const { clock, settings } = this.#env;
+    const { clock, settings } = this.env;
     const resume = [...this.#blocked];
     this.#blocked.clear();
-    const { refusal, refused } = await this.#session.ask({
+    const { refusal, refused } = await this.session.ask({
       case: 'batch',
       value: { envelopes, resume, sentAtUnixMs: BigInt(clock.now()) },
     });
@@ -101,7 +92,7 @@ export class LinkBatches {
           )?.[1];
     if (outdated) {
       const error = refusalError({ ...outdated, permanent: true });
-      this.#lost(error);
+      this.lost(error);
       throw error;
     }
     // What is wrong with a whole frame says nothing lasting about any envelope in it.

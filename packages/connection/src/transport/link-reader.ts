@@ -9,16 +9,13 @@ const credit = 8;
 
 /** Turns pushed mail into pulls. Credit goes back as mail is pulled, which bounds what waits. */
 export class LinkReader {
-  readonly #session: LinkSession;
   #readId = 0;
   /** The cursor that the frames in hand go on from, if a Read is open. */
   #position: bigint | undefined;
   #frames: { envelopes: Uint8Array[]; arrivedAtMs: number }[] = [];
   #wake = () => {};
 
-  constructor(session: LinkSession) {
-    this.#session = session;
-  }
+  constructor(private readonly session: LinkSession) {}
 
   /** Throws if the edge has outrun its credit. */
   receive({ readId, envelopes }: link.Mail, arrivedAtMs: number): void {
@@ -41,7 +38,7 @@ export class LinkReader {
     );
     const incoming = inSequence(received, cursor);
     this.#position = cursorAfter(incoming, cursor);
-    this.#session.write({ case: 'credit', value: { readId: this.#readId, credit: frames.length } });
+    this.session.write({ case: 'credit', value: { readId: this.#readId, credit: frames.length } });
     return incoming;
   }
 
@@ -52,14 +49,14 @@ export class LinkReader {
   #read(cursor: bigint): void {
     this.#position = cursor;
     this.#frames = [];
-    this.#session.write({ case: 'read', value: { readId: ++this.#readId, cursor, credit } });
+    this.session.write({ case: 'read', value: { readId: ++this.#readId, cursor, credit } });
   }
 
   async #arrival(signal: AbortSignal): Promise<void> {
     const arrived = new Promise<void>((resolve) => (this.#wake = resolve));
     const forget = onAbort(signal, () => {
       this.#position = undefined;
-      this.#session.write({ case: 'read', value: { readId: 0 } });
+      this.session.write({ case: 'read', value: { readId: 0 } });
       this.#wake();
     });
     await arrived;

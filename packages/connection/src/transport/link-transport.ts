@@ -3,8 +3,6 @@ import { link, protocolVersion, type Outgoing } from '#wire';
 import { create } from '@bufbuild/protobuf';
 import type { LinkStream } from '../contract.js';
 import type { Environment } from '../environment.js';
-import type { RegisteredRoute, Transport, TransportListener } from '../seams/transport.js';
-import { fetchHeaders, fetchToken, withHeaders } from './credentials.js';
 import {
   answerDeadline,
   asEdgeError,
@@ -15,6 +13,8 @@ import {
   refusesCredentials,
   withPermanence,
 } from '../errors/edge-error.js';
+import type { RegisteredRoute, Transport, TransportListener } from '../seams/transport.js';
+import { fetchHeaders, fetchToken, withHeaders } from './credentials.js';
 import { grpcLinkOpener } from './grpc-clients.js';
 import { firstHeartbeat } from './heartbeat.js';
 import { readArrival } from './incoming.js';

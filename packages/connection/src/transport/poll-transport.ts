@@ -12,12 +12,8 @@ import {
   versionRefusals,
 } from '#wire';
 import type { Envelope, Outgoing, Refusal, SendResponseSchema } from '#wire';
-import { toBinary, create, type MessageInitShape } from '@bufbuild/protobuf';
+import { create, toBinary, type MessageInitShape } from '@bufbuild/protobuf';
 import type { Environment } from '../environment.js';
-import type { MailboxClient } from '../options.js';
-import { Slots } from '../primitives/slots.js';
-import type { Transport, TransportListener } from '../seams/transport.js';
-import { fetchHeaders, fetchToken, type Headers } from './credentials.js';
 import {
   answerDeadline,
   asEdgeError,
@@ -28,6 +24,10 @@ import {
   withPermanence,
 } from '../errors/edge-error.js';
 import type { EdgeError } from '../errors/edge-error.js';
+import type { MailboxClient } from '../options.js';
+import { Slots } from '../primitives/slots.js';
+import type { Transport, TransportListener } from '../seams/transport.js';
+import { fetchHeaders, fetchToken, type Headers } from './credentials.js';
 import { openGrpcMailbox } from './grpc-clients.js';
 import { firstHeartbeat } from './heartbeat.js';
 import { inSequence, readArrival } from './incoming.js';

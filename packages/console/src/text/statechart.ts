@@ -1,12 +1,8 @@
 import type { StateStructure } from '#durable';
+import { statesOf, takes, type Transition } from '#durable/deploy';
 import { span } from './format.js';
 
-export type Transition = StateStructure['transitions'][number];
-
-export const statesOf = (state: StateStructure): StateStructure[] => [
-  state,
-  ...state.states.flatMap(statesOf),
-];
+export { statesOf, takes, type Transition };
 
 /** The states that a state value names, and the root. */
 export function activeStates(root: StateStructure, value: unknown): StateStructure[] {
@@ -21,11 +17,6 @@ export const childName = ({ id, src }: { id: string; src: string }) =>
 
 /** Whether a sender can cause it, unlike a timer or the end of a child. */
 export const isExternal = ({ event }: Transition) => event !== '' && !event.startsWith('xstate.');
-
-export const takes = ({ event }: Transition, type: string) =>
-  event === type ||
-  event === '*' ||
-  (event.endsWith('.*') && `${type}.`.startsWith(event.slice(0, -1)));
 
 const childEvents = [
   ['xstate.done.actor.', 'done'],

@@ -4,12 +4,12 @@ import type { StateStructure, Structure } from '../machine/structure.js';
 // What can be said of two deployments of a machine from their structures alone. A process has the
 // functions of its own code only, so no guard of another's can be asked.
 
-type Transition = StateStructure['transitions'][number];
+export type Transition = StateStructure['transitions'][number];
 
 export const structureIn = (deployment: { structure: string }) =>
   JSON.parse(deployment.structure) as Structure;
 
-const statesOf = (state: StateStructure): StateStructure[] => [
+export const statesOf = (state: StateStructure): StateStructure[] => [
   state,
   ...state.states.flatMap(statesOf),
 ];
@@ -24,7 +24,7 @@ export const eventsOf = (...machines: StateStructure[]) =>
   new Set(machines.flatMap(transitionsOf).flatMap(({ event }) => (isNamed(event) ? event : [])));
 
 /** Whether a transition is for this type of event, by its name or by a wildcard. */
-const takes = ({ event }: Transition, type: string) =>
+export const takes = ({ event }: Transition, type: string) =>
   event === type ||
   event === '*' ||
   (event.endsWith('.*') && `${type}.`.startsWith(event.slice(0, -1)));

@@ -1,6 +1,6 @@
 import { isThenable, RetryTimer, type Clock, type Retry } from '#base';
-import { ChangedContext } from './changed-context.js';
 import type { Act } from '../machine/effect.js';
+import { ChangedContext } from './changed-context.js';
 
 interface Options {
   clock: Clock;
@@ -12,15 +12,13 @@ interface Options {
 
 /** Runs actions one at a time, in order. One that returns no promise holds nothing up. */
 export class ActionQueue {
-  readonly #options: Options;
   #actions: Act[] = [];
   #head = 0;
   #blocked = false;
   #stopped = false;
   readonly #timer: RetryTimer;
 
-  constructor(options: Options) {
-    this.#options = options;
+  constructor(private readonly options: Options) {
     this.#timer = new RetryTimer(options.clock, options.retry);
   }
 
@@ -54,7 +52,7 @@ export class ActionQueue {
     while (this.#head < this.#actions.length) {
       const action = this.#actions[this.#head]!;
       try {
-        const result = this.#options.perform(
+        const result = this.options.perform(
           action,
           Math.max(action.attempt, 1) + this.#timer.failures,
         );
@@ -85,13 +83,13 @@ export class ActionQueue {
       this.#actions = this.#actions.slice(this.#head);
       this.#head = 0;
     }
-    this.#options.done(action);
+    this.options.done(action);
   }
 
   #retry(action: Act, error: unknown): void {
     if (this.#stopped) return;
-    const wasLast = action.once || this.#timer.failures + 1 >= this.#options.retry.attempts;
-    if (wasLast || error instanceof ChangedContext) this.#options.failed(action, error);
+    const wasLast = action.once || this.#timer.failures + 1 >= this.options.retry.attempts;
+    if (wasLast || error instanceof ChangedContext) this.options.failed(action, error);
     else this.#timer.schedule(() => this.#drain());
   }
 }

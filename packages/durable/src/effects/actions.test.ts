@@ -1,9 +1,9 @@
 import { deferred } from '#base';
 import { jest } from '@jest/globals';
 import * as x from 'xstate';
+import { isAcknowledgement } from '../machine/effect.js';
 import { microtasks, refusal, TestHost } from '../machine/host.fixture.js';
 import { deliveryOf } from './delivery.js';
-import { isAcknowledgement } from '../machine/effect.js';
 
 const count = x.assign({ n: ({ context }) => context.n + 1 });
 const machineWith = (act, actions = [count, 'act']) =>

@@ -1,7 +1,7 @@
 import { isThenable, quote, ServerConnError } from '#base';
+import type { Act } from '../machine/effect.js';
 import type { OutsideRefs } from '../machine/outside-refs.js';
 import type { Encoded } from '../machine/saved.js';
-import type { Act } from '../machine/effect.js';
 
 /** An action has written to its copy of the context, where a live actor would have kept the change. */
 export class ChangedContext extends ServerConnError {

@@ -2,13 +2,13 @@ import { quote } from '#base';
 import type { AnyEventObject, Observer, Subscription } from 'xstate';
 import type { CommittedTree } from '../machine/committed-tree.js';
 import type { Work } from '../machine/contract.js';
+import { workOfEffect, type ReportBody, type Start } from '../machine/effect.js';
 import { createDetached, halt, type AnySnapshot, type Ref } from '../machine/internals.js';
 import { registerRef } from '../machine/links.js';
 import { OutsideRefs } from '../machine/outside-refs.js';
 import type { Encoded } from '../machine/saved.js';
 import { dataOf, readData } from '../machine/snapshots.js';
 import { setDelivery } from './delivery.js';
-import { workOfEffect, type ReportBody, type Start } from '../machine/effect.js';
 import { UnstoredSends } from './unstored-sends.js';
 
 /** What an invocation needs of its runner. */
@@ -162,7 +162,7 @@ export class Invocation {
     this.#host.report({ type: 'snapshot', of: n, status, ...(text && { data: text }) });
   }
 
-  /** Once it has ended, no `onError` could hear of a refusal, so the host does the counting. */
+  /** After the invocation has ended, no `onError` could hear that a send was refused, so the host limits its sends. */
   #count(text: Encoded): (() => void) | undefined {
     return this.#ended ? undefined : this.#unstored.add(text);
   }

@@ -1,12 +1,5 @@
 import { deferred, detached, inOwnContext, type Clock, type Deferred, type Retry } from '#base';
 import type { Work } from '../machine/contract.js';
-import type { Args } from '../machine/internals.js';
-import { OutsideRefs } from '../machine/outside-refs.js';
-import { guardLostResult, hasLostResult, lostResult } from '../machine/results.js';
-import type { Encoded, SavedDelivery } from '../machine/saved.js';
-import { ActionQueue } from './action-queue.js';
-import { ChangedContext, ContextWatch } from './changed-context.js';
-import { setDelivery } from './delivery.js';
 import {
   workOfEffect,
   type Act,
@@ -17,6 +10,13 @@ import {
   type ReportBody,
   type Start,
 } from '../machine/effect.js';
+import type { Args } from '../machine/internals.js';
+import { OutsideRefs } from '../machine/outside-refs.js';
+import { guardLostResult, hasLostResult, lostResult } from '../machine/results.js';
+import type { Encoded, SavedDelivery } from '../machine/saved.js';
+import { ActionQueue } from './action-queue.js';
+import { ChangedContext, ContextWatch } from './changed-context.js';
+import { setDelivery } from './delivery.js';
 import { EffectLine } from './effect-line.js';
 import { Invocation } from './invocation.js';
 
@@ -222,7 +222,7 @@ export class EffectRunner {
     this.#sendingFirst(start.attempt <= 1, () => invocation.start());
   }
 
-  /** An event that its callback did not live through stays with the tree, for the callback's next try. */
+  /** If a callback fails while it receives an event, the tree keeps that event for the callback's next try. */
   #deliver({ n, to, event }: SavedDelivery): void {
     this.#invocations.get(to)?.receive(event);
     if (this.#invocations.has(to)) this.#finish(n);
@@ -248,7 +248,7 @@ export class EffectRunner {
       this.#admitted = undefined;
       return this.#sendingFirst(true, perform);
     }
-    // It is not to count as done if it is called off before the host lets it begin, so it then never settles.
+    // An action that is called off before the host lets it begin must not count as done, so its promise never settles.
     const queue = this.#actions;
     const isCalledOff = () => this.#stopped || this.#windingDown || queue !== this.#actions;
     return this.#port.enter(workOfEffect(action), () =>
@@ -289,7 +289,7 @@ export class EffectRunner {
     return watch.during(() => run(args as unknown as Args, givenParams));
   }
 
-  /** False for what was taken before. If that is done, the tree has missed its acknowledgement. */
+  /** False for an effect that this runner has had before. If it has finished, it is acknowledged again, since the tree missed that. */
   #take(n: number): boolean {
     const done = this.#taken.get(n);
     if (done === undefined) this.#taken.set(n, false);

@@ -1,8 +1,8 @@
 import { deferred, messageOf, RetryTimer, ServerConnError, type Deferred } from '#base';
 import { isAcknowledgement, type ActionFailure, type EffectPort } from '../machine/effect.js';
 import type { Tree } from '../machine/tree.js';
-import { Conflict, type Alarm } from '../storage/actor-storage.js';
 import { hasMore, type ActorAddress, type InboxPage, type WaitingEntry } from '../records.js';
+import { Conflict, type Alarm } from '../storage/actor-storage.js';
 import { noRow, restoreTree, type ActorState } from '../turn/actor-state.js';
 import type { ActorType } from '../turn/actor-type.js';
 import { storedByNewerCode, type Failure } from '../turn/faults.js';
@@ -321,12 +321,8 @@ export class Actor {
 
   #forgetSnapshot(): void {
     this.effects.stop();
-    this.effects.port.results =
-      this.#tree =
-      this.#failure =
-      this.#timersBehind =
-      this.stuckOn =
-        undefined;
+    this.effects.port.results = this.stuckOn = undefined;
+    this.#tree = this.#failure = this.#timersBehind = undefined;
     this.#row = noRow();
     this.#lastTurn = 'none';
     this.#retry.reset();

@@ -76,7 +76,7 @@ export class Host {
   /** Looks for no more work, and waits for the turns and the effects that have begun. */
   async drain(): Promise<void> {
     this.#scheduler.draining = true;
-    this.environment.cluster.suspects.withdrawOffers();
+    this.environment.cluster.suspects.beginStop();
     await Promise.all([...this.#shards.values()].map((shards) => shards.flush()));
     await Promise.all(this.#scheduler.busy.all.map((actor) => actor.finishEffects()));
   }

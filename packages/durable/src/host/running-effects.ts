@@ -1,6 +1,6 @@
 import type { Retry } from '#base';
-import type { ActionFailure, EffectPort } from '../machine/effect.js';
 import { EffectRunner } from '../effects/runner.js';
+import type { ActionFailure, EffectPort } from '../machine/effect.js';
 import type { ActorRow } from '../records.js';
 import { includes } from '../turn/inputs.js';
 import type { TurnResult } from '../turn/result.js';

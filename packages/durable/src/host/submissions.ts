@@ -1,7 +1,7 @@
 import { telemetry } from '#base';
-import { isAcknowledgement, isProgress, isSend, type SubmitOptions } from '../machine/effect.js';
 import { UnstoredSends } from '../effects/unstored-sends.js';
 import type { TreeInput } from '../machine/contract.js';
+import { isAcknowledgement, isProgress, isSend, type SubmitOptions } from '../machine/effect.js';
 import type { ActorAddress, Entry, NewEntry } from '../records.js';
 import { entryFor, withTrace } from '../turn/entries.js';
 import type { Environment } from './environment.js';

@@ -1,6 +1,6 @@
 import { callListener, deferred, messageOf, ServerConnError, type Deferred } from '#base';
-import type { Job } from '../storage/cluster.js';
 import { hasMore, updatesQueue, type ActorAddress, type Entry } from '../records.js';
+import type { Job } from '../storage/cluster.js';
 import { entryFor } from '../turn/entries.js';
 import type { Reply, TurnResult, Update } from '../turn/result.js';
 import type { Environment } from './environment.js';

@@ -1,6 +1,6 @@
 import { ServerConnError } from '#base';
-import type { Cluster, Probation } from '../storage/cluster.js';
 import { describeWork, type ActorAddress, type Work } from '../records.js';
+import type { Cluster, Probation } from '../storage/cluster.js';
 import type { Failure } from '../turn/faults.js';
 import { includes, type Input } from '../turn/inputs.js';
 import type { TurnResult } from '../turn/result.js';

@@ -1,18 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { quote } from '#base';
-import { routeOf, type TreeState, type TreeNode } from './tree-state.js';
 import type { ActionFunction, Args } from './internals.js';
 import { markedAction } from './marks.js';
 import { notProvided } from './refusals.js';
 import { carriesResult, encodeResult } from './results.js';
 import type { SavedAction } from './saved.js';
+import { routeOf, type TreeNode, type TreeState } from './tree-state.js';
 
 const nameOf = (action: SavedAction['action'] | undefined) =>
   typeof action === 'string' ? action : `inline, in ${action?.place ?? 'enqueueActions'}`;
 
 const partsOf = (value: unknown): unknown[] => [value, ...Object.values(Object(value) as object)];
 
-/** It looks one level deep, which is where `params: ({ context }) => ({ list: context.list })` has it. */
+/** The search is one level deep, which is enough for `params: ({ context }) => ({ list: context.list })`. */
 function sharesAnObject(params: unknown, context: unknown): boolean {
   const objects = new Set(partsOf(params).filter((part) => typeof part === 'object' && part));
   return objects.size > 0 && partsOf(context).some((part) => objects.has(part));

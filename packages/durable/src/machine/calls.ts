@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { quote, ServerConnError, speaksFor } from '#base';
 import { afterBusyAnswer, askAgain, decodeEnvelope, isBusy } from '#wire';
 import type { Posted, Step, TreeInput } from './contract.js';
-import type { TreeState, TreeNode } from './tree-state.js';
 import type { AnySnapshot, Logic } from './internals.js';
 import { markedCall } from './marks.js';
 import type { SavedCall } from './saved.js';
 import { become, standIn } from './stand-ins.js';
 import { storableTime } from './timers.js';
+import type { TreeNode, TreeState } from './tree-state.js';
 
 type Response = Extract<TreeInput, { kind: 'response' }>;
 
@@ -88,7 +88,7 @@ export function resendOrExpire(tree: TreeState, node: TreeNode, until: number): 
 export const expire = (tree: TreeState, node: TreeNode) =>
   become(tree, node, snapshot('error', { error: callOf(node).timeout() }));
 
-/** A recipient repeats its answer to a key that it knows, so a call that it has failed goes as a new one. */
+/** Sends a failed call again. If it was `answered`, it gets a new key, or its recipient would repeat the same failure. */
 export function callAgain(tree: TreeState, node: TreeNode, answered: boolean): void {
   const callId = node.call!.id;
   const step = tree.step!;

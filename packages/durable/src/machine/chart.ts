@@ -6,7 +6,7 @@ import { isPromiseLogic, type ActionFunction, type Logic } from './internals.js'
 import { markedCall, trafficOf } from './marks.js';
 import { notDurable } from './refusals.js';
 import type { Kind, SavedAction, SavedAfter, SavedInvoke } from './saved.js';
-import { nameOf, pathOf, hashOfSource, statesUnder } from './states.js';
+import { hashOfSource, nameOf, pathOf, statesUnder } from './states.js';
 
 /** What all the trees of one definition share. */
 export interface Program {

@@ -1,13 +1,13 @@
 import { quote, ServerConnError } from '#base';
 import type { AnyStateMachine, EventObject } from 'xstate';
 import type { Codec } from '../codec/codec.js';
-import type { TreePort } from './effect.js';
 import { Chart, isMachine, type Program } from './chart.js';
 import { checkHooks } from './check-hooks.js';
 import { checkMachine } from './check-machine.js';
 import { codeHashOf } from './code-hash.js';
 import { CommittedTree } from './committed-tree.js';
 import type { Step } from './contract.js';
+import type { TreePort } from './effect.js';
 import { fit } from './fit.js';
 import { applyMigration, type Migrate, type Versioned } from './migrate.js';
 import { checkEvent, misfit } from './refusals.js';

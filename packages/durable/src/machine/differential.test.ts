@@ -1,6 +1,6 @@
 import { createActor } from 'xstate';
 import { TestClock, TestHost } from './host.fixture.js';
-import { halt, isRunning, isUnstarted, birthOf } from './internals.js';
+import { birthOf, halt, isRunning, isUnstarted } from './internals.js';
 import { hasLostResult } from './results.js';
 import { Declined, dice, eventTypes, generateMachine, Receipt } from './statecharts.fixture.js';
 

@@ -1,10 +1,10 @@
 import { quote } from '#base';
 import type { AnyMachineSnapshot } from 'xstate';
 import { describeWait, waitsOf } from './fit-waits.js';
-import type { TreeState, TreeNode } from './tree-state.js';
 import { activeStates, isRunning, type AnySnapshot } from './internals.js';
 import { misfit } from './refusals.js';
 import type { SavedInvoke } from './saved.js';
+import type { TreeNode, TreeState } from './tree-state.js';
 
 /** What fitting a stored tree to today's machines took from it. Machines go by their numbers. */
 export interface Losses {

@@ -153,7 +153,7 @@ function pairInvokes(before: SavedInvoke[], now: SavedInvoke[], move: Move) {
     bothInline(a, b) && (a.state === b.state || (!reenter && a.id === b.id));
   // A callback or observable is started again in any case, so its position is proof enough.
   pairing.inOrder((a, b) => a.kind === 'process' && editedInPlace(a, b) && a.id === b.id);
-  // For the rest, any other new invoke might be the edited one, moved. Then none is paired.
+  // A promise is paired by position only if no other invoke is new, since that one might be it, edited and moved.
   const isOnlyCandidate = (b: SavedInvoke) => {
     const [a, rival] = pairing.unpaired.filter((it) => editedInPlace(it, b));
     return a && !rival && pairing.added.every((it) => it === b || !editedInPlace(a, it));

@@ -2,7 +2,7 @@ import type { AnyStateNode } from 'xstate';
 import { builtInOf, type ActionFunction } from './internals.js';
 import { markedAction } from './marks.js';
 import type { InlineAction } from './saved.js';
-import { actionsOf, pathOf, hashOfSource } from './states.js';
+import { actionsOf, hashOfSource, pathOf } from './states.js';
 
 interface Entry {
   id: InlineAction;
@@ -76,7 +76,7 @@ export class InlineActions {
     const moved = [...this.#entries.values()].find((it) => it.print === print && it.id.unique);
     if (moved && old.unique) return moved.run;
 
-    // Edited, as when it is mended after failing: as many are new here as have gone.
+    // The action was edited, as when it is mended after failing, if as many actions are new here as have gone.
     const fresh = here.filter((entry) => !old.prints.includes(entry.print));
     const gone = [...old.prints.keys()].filter(
       (index) => !here.some((entry) => entry.print === old.prints[index]),

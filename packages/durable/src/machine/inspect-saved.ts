@@ -1,7 +1,7 @@
-import { isSavedTree, readTree, type SavedNode, type SavedTree } from './saved.js';
 import { classOf, reviveBuiltIn } from '../codec/built-ins.js';
 import { readValue, type Reduced } from '../codec/format.js';
 import type { StoredError } from '../codec/stored-error.js';
+import { isSavedTree, readTree, type SavedNode, type SavedTree } from './saved.js';
 
 /** One actor of a saved tree, as data that `JSON.stringify` keeps. */
 export interface InspectedActor {

@@ -1,10 +1,9 @@
 import type { AnyEventObject, EventObject } from 'xstate';
-import type { Report } from './effect.js';
 import { acknowledge, act, log } from './actions.js';
 import { callStandIn } from './calls.js';
 import type { Source } from './chart.js';
 import { CommittedTree } from './committed-tree.js';
-import { routeOf, type TreeState, type TreeNode } from './tree-state.js';
+import type { Report } from './effect.js';
 import * as xstate from './internals.js';
 import { registerRef } from './links.js';
 import { OutsideRefs } from './outside-refs.js';
@@ -13,6 +12,7 @@ import { idOf, readTree } from './saved.js';
 import { readData } from './snapshots.js';
 import { invocationStandIn } from './stand-ins.js';
 import { cancel, schedule } from './timers.js';
+import { routeOf, type TreeNode, type TreeState } from './tree-state.js';
 
 const maxActorDepth = 100;
 

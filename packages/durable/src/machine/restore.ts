@@ -1,12 +1,12 @@
 import { raise, spawnChild, type AnyMachineSnapshot } from 'xstate';
-import { PendingWork } from './pending-work.js';
 import type { CommittedTree } from './committed-tree.js';
 import type { Fitted } from './fit.js';
-import { runsOutside, type TreeState, type TreeNode } from './tree-state.js';
 import * as xstate from './internals.js';
 import { adopt, createRootActor, unknownSource } from './nodes.js';
+import { PendingWork } from './pending-work.js';
 import { readSnapshot } from './snapshots.js';
 import { unpersist } from './stand-ins.js';
+import { runsOutside, type TreeNode, type TreeState } from './tree-state.js';
 
 /** Rebuilds the actors of a fitted tree. Each is started before it gets its snapshot, so that no entry action or invoke runs again. */
 export function restoreNodes(tree: TreeState, committed: CommittedTree, fitted: Fitted): void {

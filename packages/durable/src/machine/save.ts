@@ -1,12 +1,12 @@
 import type { AnyMachineSnapshot, AnyStateNode } from 'xstate';
 import type { Chart } from './chart.js';
 import { waitsOf } from './fit-waits.js';
-import type { TreeState, TreeNode } from './tree-state.js';
 import { activeStates, isRunning, type AnySnapshot, type Ref } from './internals.js';
 import { encodeResult, hasLostResult, lostResultOf } from './results.js';
 import { writeTree, type SavedNode, type SavedState } from './saved.js';
 import { dataOf } from './snapshots.js';
 import { areRegular, isFinal } from './states.js';
+import type { TreeNode, TreeState } from './tree-state.js';
 
 /** Also forgets the nodes that have ended and that nothing refers to any more. */
 export function saveTree(tree: TreeState): string {

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import * as x from 'xstate';
-import { inspectSaved } from './inspect-saved.js';
 import { deliveryOf } from '../effects/delivery.js';
 import { TestHost } from './host.fixture.js';
+import { inspectSaved } from './inspect-saved.js';
 import { markCall } from './marks.js';
 
 const golden = (name) =>

@@ -12,7 +12,7 @@ export interface SharedContext {
 /** A patch would save little on a shorter context. */
 const shortestPatched = 256;
 
-/** A pending action is saved again with every commit, mostly against the same next context. */
+/** Caches each pending action's patch: it is saved again with every commit, mostly against the same next context. */
 const patches = new WeakMap<object, { next: string; patch: Patch }>();
 
 export function shareContext(action: { context: string }, next: string): SharedContext {

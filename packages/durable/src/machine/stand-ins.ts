@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { AnyEventObject } from 'xstate';
-import type { Encoded } from './saved.js';
 import { deliver, scopeOf, type AnySnapshot, type Logic } from './internals.js';
-import { workOf, type TreeState, type TreeNode } from './tree-state.js';
+import type { Encoded } from './saved.js';
 import { dataOf } from './snapshots.js';
+import { workOf, type TreeNode, type TreeState } from './tree-state.js';
 
 const becomeType = 'xstate.serverconn.become';
 

@@ -1,7 +1,7 @@
 import type { AnyEventObject } from 'xstate';
 import { deliver } from './internals.js';
-import type { TreeState } from './tree-state.js';
 import type { SavedTimer } from './saved.js';
+import type { TreeState } from './tree-state.js';
 
 const endOfYear9999 = 253_402_300_799_000;
 

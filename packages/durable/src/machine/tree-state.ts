@@ -3,13 +3,13 @@ import { quote, ServerConnError } from '#base';
 import type { AnyStateNode } from 'xstate';
 import type { Links } from '../codec/codec.js';
 import { maySendAtOnce } from './at-once.js';
-import type { Effect, TreePort } from './effect.js';
-import { PendingWork } from './pending-work.js';
 import type { Program, Source } from './chart.js';
 import { CommittedTree } from './committed-tree.js';
 import type { Ignored, Step, Work } from './contract.js';
+import type { Effect, TreePort } from './effect.js';
 import { isRunning, type Ref } from './internals.js';
 import { addressOf, createLinks } from './links.js';
+import { PendingWork } from './pending-work.js';
 import { readTree } from './saved.js';
 import type {
   EffectKey,

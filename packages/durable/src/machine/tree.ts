@@ -1,5 +1,4 @@
 import type { AnyEventObject, AnyMachineSnapshot, AnyStateNode, StateValue } from 'xstate';
-import type { Effect, TreePort, Report } from './effect.js';
 import { acknowledge } from './actions.js';
 import {
   callAnswered,
@@ -12,17 +11,18 @@ import {
 import type { Program } from './chart.js';
 import type { CommittedTree } from './committed-tree.js';
 import type { Ignored, StateSummary, Step, TreeInput, Work } from './contract.js';
-import { refuseReplacements, type Losses } from './fit-replacements.js';
+import type { Effect, Report, TreePort } from './effect.js';
 import type { Fitted } from './fit.js';
-import { TreeState } from './tree-state.js';
+import { refuseReplacements, type Losses } from './fit-replacements.js';
 import * as xstate from './internals.js';
 import { adopt, createRootActor, refOf, stopOrphans } from './nodes.js';
 import { notDurable } from './refusals.js';
-import { startAdded, restoreNodes } from './restore.js';
+import { restoreNodes, startAdded } from './restore.js';
 import { saveTree } from './save.js';
 import { readData } from './snapshots.js';
 import { become, unpersist } from './stand-ins.js';
 import { fireFirstTimer } from './timers.js';
+import { TreeState } from './tree-state.js';
 import {
   failChild,
   isOpenEnded,
@@ -288,7 +288,7 @@ export class Tree {
     if (!node) return false;
     const result = tree.port.results?.get(node.n);
     if (report.data === undefined && !result) {
-      // The result has gone with the process that had it, and an invoke is at least once anyway.
+      // The invoke's result could not be stored, and was lost with its process. So it runs again, which an invoke may.
       retry(tree, { kind: 'retry', n: node.n, failures: 0, answered: false, except: () => true });
       return false;
     }

@@ -2,9 +2,9 @@ import { assign, type AnyMachineSnapshot } from 'xstate';
 import { acknowledge, recordAgain } from './actions.js';
 import { callAgain, firstDueCall } from './calls.js';
 import type { TreeInput } from './contract.js';
-import type { TreeState, TreeNode } from './tree-state.js';
 import { force, halt } from './internals.js';
 import { become, recordStart } from './stand-ins.js';
+import type { TreeNode, TreeState } from './tree-state.js';
 
 type Retry = Extract<TreeInput, { kind: 'retry' }>;
 

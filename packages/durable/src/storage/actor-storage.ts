@@ -1,6 +1,6 @@
-import type { TurnResult } from '../turn/result.js';
 import type { ActorAddress, ActorRow, Deployment, DeploymentOf } from '../records.js';
 import type { InboxPage, NewEntry, WaitingEntry } from '../records.js';
+import type { TurnResult } from '../turn/result.js';
 
 /** What a commit assumed is no longer so. Nothing of it was written. */
 export class Conflict extends Error {}

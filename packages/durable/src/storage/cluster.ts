@@ -76,6 +76,6 @@ export interface Cluster {
     waiting: number;
     /** Undefined for work that may simply run. */
     probation(place: { queue: string; key: string }, code: string): Probation | undefined;
-    withdrawOffers(): void;
+    beginStop(): void;
   };
 }

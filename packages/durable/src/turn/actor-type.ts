@@ -20,14 +20,9 @@ export interface MachineSettings {
   history?: boolean | undefined;
 }
 
-/** All that a turn knows of the wire, whose messages are opaque bytes to it. Marked actions get it as `services`. */
+/** Addresses responses as this runtime's mailbox. Marked actions get it as `services`. */
 export interface Wire {
   respond(asker: string, answer: Uint8Array, now: number): Posted;
-  failure(error: unknown): Uint8Array;
-  /** Whether the answer is no result, and tells its caller to ask again with the same key. */
-  asksAgain(answer: Uint8Array): boolean;
-  /** The answer that says only "done". */
-  acknowledgement: Uint8Array;
 }
 
 /** What the types of one runtime have in common. None of it does any I/O. */

@@ -1,6 +1,6 @@
 import type { Codec } from '../codec/codec.js';
-import type { ActionFailure } from '../machine/effect.js';
 import type { TreeInput } from '../machine/contract.js';
+import type { ActionFailure } from '../machine/effect.js';
 import { inspectSaved } from '../machine/inspect-saved.js';
 import type { Tree } from '../machine/tree.js';
 import type { ActorRow, Entry, WaitingEntry, Work } from '../records.js';

@@ -1,5 +1,5 @@
-import { isAcknowledgement, type ActionFailure } from '../machine/effect.js';
 import type { TreeInput } from '../machine/contract.js';
+import { isAcknowledgement, type ActionFailure } from '../machine/effect.js';
 import { inspectSaved } from '../machine/inspect-saved.js';
 import type { Entry, NewEntry, WaitingEntry } from '../records.js';
 import type { ActorState } from './actor-state.js';

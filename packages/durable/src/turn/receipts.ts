@@ -1,4 +1,5 @@
 import { formerIdOf } from '#base';
+import { asksAgain, failureAnswer } from '#wire';
 import type { Step } from '../machine/contract.js';
 import type { Entry, Receipt } from '../records.js';
 import type { Wire } from './actor-type.js';
@@ -73,7 +74,7 @@ export class Receipts {
     (this.#answers ??= new Map()).set(requestId, answer);
     for (const asked of this.ledger.close(requestId)) this.#respond(asked, answer);
     const [sender, id] = JSON.parse(requestId) as [string, string];
-    const kept = this.wire.asksAgain(answer) ? null : answer;
+    const kept = asksAgain(answer) ? null : answer;
     const receipt = this.#written?.get(`${sender}\0${id}`);
     if (!receipt) return void result.answers.push({ sender, id, answer: kept });
     receipt.answer = kept;
@@ -84,7 +85,7 @@ export class Receipts {
   }
 
   fail(requestId: string, error: unknown): void {
-    this.answer(requestId, this.wire.failure(error));
+    this.answer(requestId, failureAnswer(error));
   }
 
   #respond({ asker }: Asked, answer: Uint8Array): void {

@@ -1,7 +1,7 @@
 import type { Notice } from '#base';
 import type { EventObject } from 'xstate';
-import type { Effect } from '../machine/effect.js';
 import type { Posted, StateSummary } from '../machine/contract.js';
+import type { Effect } from '../machine/effect.js';
 import type { Tree } from '../machine/tree.js';
 import type { ActorAddress, ActorRow, DeploymentsSeen, Entry } from '../records.js';
 import type { HistoryRow, NewEntry, Receipt, WaitingEntry } from '../records.js';

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { digest, EventNotAcceptedError, quote, ServerConnError, StatusError } from '#base';
+import { successAnswer } from '#wire';
 import type { Entry, WaitingEntry } from '../records.js';
 import { fromBase64, metaOf, type Asked, type EntryKind } from './entries.js';
 import { reportIn } from './inputs.js';
@@ -7,6 +8,8 @@ import type { Turn } from './turn.js';
 
 /** The answer in the receipt of an event that changed nothing. No encoded response begins with a zero. */
 const notApplied = Uint8Array.of(0);
+
+const plainSuccess = successAnswer();
 
 /** What a caller on another mailbox is told, which must not show the actor's key or state. */
 const explanations = {
@@ -94,7 +97,7 @@ function takeEvent(turn: Turn, entry: Entry): boolean {
 
 function stepEvent(turn: Turn, entry: Entry, request: Asked | undefined): void {
   const { receipts, result, status, state } = turn;
-  const { definition, deployments, application } = turn.type;
+  const { definition, deployments } = turn.type;
   const requestId = request && receipts.open(entry, request);
   const event = definition.loadEvent(entry.body);
   const { type } = event;
@@ -103,7 +106,7 @@ function stepEvent(turn: Turn, entry: Entry, request: Asked | undefined): void {
     result.assumes.deployments = deployments.mayIgnore(type, state!, accepted);
   if (requestId) {
     if (!accepted) receipts.fail(requestId, statusError('FAILED_PRECONDITION'));
-    else if (request.acknowledge) receipts.answer(requestId, application.wire.acknowledgement);
+    else if (request.acknowledge) receipts.answer(requestId, plainSuccess);
   } else if (entry.ticket !== null && !accepted) {
     const where = turn.status === 'active' ? `in state ${turn.state}` : 'because it has finished';
     refuse(

@@ -1,7 +1,7 @@
 import type { Operation, Telemetry } from '#base';
 import { traceSend, type Outgoing } from '#wire';
-import { isHousekeeping, type Effect } from '../machine/effect.js';
 import type { TreeInput } from '../machine/contract.js';
+import { isHousekeeping, type Effect } from '../machine/effect.js';
 import type { ActorAddress, Entry } from '../records.js';
 import { metaOf, withTrace } from './entries.js';
 

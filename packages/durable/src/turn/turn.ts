@@ -1,7 +1,7 @@
 import { storable, telemetry } from '#base';
 import type { EventObject, StateValue } from 'xstate';
-import { isHousekeeping } from '../machine/effect.js';
 import type { Posted, Step, TreeInput } from '../machine/contract.js';
+import { isHousekeeping } from '../machine/effect.js';
 import type { Tree } from '../machine/tree.js';
 import { historyLimit, type ActorAddress, type ActorStatus } from '../records.js';
 import type { ActorState } from './actor-state.js';

@@ -6,11 +6,11 @@ import type { EdgeContext } from '../context.js';
 import { describeLimit } from '../limits.js';
 import { toCursor } from '../mail/storage.js';
 import { permanent, storeRefusal } from '../refusals.js';
-import { Batches, type BatchResult } from './batches.js';
 import { DirectCalls } from '../switchboard/direct-calls.js';
 import type { Outlet } from '../switchboard/outlet.js';
-import { MailPusher, pushReplies } from './pushers.js';
 import type { Line } from '../switchboard/switchboard.js';
+import { Batches, type BatchResult } from './batches.js';
+import { MailPusher, pushReplies } from './pushers.js';
 
 export type Result = BatchResult &
   Pick<Exclude<MessageInitShape<typeof link.ResultSchema>, link.Result>, 'presence'>;

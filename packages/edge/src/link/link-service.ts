@@ -1,8 +1,8 @@
 import type { Call } from '../authenticate.js';
 import type { EdgeContext } from '../context.js';
+import type { Duplex, DuplexListener } from '../duplex.js';
 import { stopping } from '../refusals.js';
 import { StreamCount } from '../stream-count.js';
-import type { Duplex, DuplexListener } from '../duplex.js';
 import { Stream } from './stream.js';
 
 /** The link, over plain frames. */

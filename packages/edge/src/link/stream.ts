@@ -2,13 +2,13 @@ import { replyAddress } from '#base';
 import type { link, Refusal } from '#wire';
 import { authenticate, type Call, type Caller } from '../authenticate.js';
 import type { EdgeContext } from '../context.js';
+import type { Duplex, OutgoingFrame } from '../duplex.js';
 import { describeLimit } from '../limits.js';
 import { isRefusal, permanent, temporary } from '../refusals.js';
 import type { StreamCount } from '../stream-count.js';
-import type { Duplex, OutgoingFrame } from '../duplex.js';
+import { Outlet } from '../switchboard/outlet.js';
 import { helloRefusal, welcomeFor } from './handshake.js';
 import { Instance, type Result } from './instance.js';
-import { Outlet } from '../switchboard/outlet.js';
 
 /** Frames besides batches that may be unanswered before the edge stops reading. */
 const maxOtherFrames = 64;

@@ -1,7 +1,7 @@
 import { deferred, type Deferred } from '#base';
+import type { Duplex, OutgoingFrame } from '../duplex.js';
 import type { EdgeLimits } from '../limits.js';
 import { inVersion } from '../mail/versions.js';
-import type { Duplex, OutgoingFrame } from '../duplex.js';
 
 const congestedAtBytes = 2 * 1024 * 1024;
 /** What an envelope weighs in memory beside its bytes. */

@@ -1,4 +1,4 @@
-import { withWaitOptions, countOption, parseOptions, refuseOptions } from '#base';
+import { countOption, parseOptions, refuseOptions, withWaitOptions } from '#base';
 import { listActors } from '#store';
 import * as v from 'valibot';
 import type { AnyStateMachine, StateValue } from 'xstate';

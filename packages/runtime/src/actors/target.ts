@@ -1,4 +1,4 @@
-import { withWaitOptions, checkName } from '#base';
+import { checkName, withWaitOptions } from '#base';
 import type { ActorAddress, ActorRow, ActorType, Host, SavedSnapshot } from '#durable';
 import type { InboxGauge } from '#mail';
 import type { Store } from '#store';

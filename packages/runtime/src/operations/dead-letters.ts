@@ -1,4 +1,4 @@
-import { withWaitOptions, checkName, checkOptionNames, parseOptions, waitOptions } from '#base';
+import { checkName, checkOptionNames, parseOptions, waitOptions, withWaitOptions } from '#base';
 import type { Codec } from '#durable';
 import {
   discardDeadLetter,

@@ -1,4 +1,4 @@
-import { withWaitOptions, messageOf, type Notices } from '#base';
+import { messageOf, withWaitOptions, type Notices } from '#base';
 import type { ConnectionState } from '#connection';
 import { measureBacklog, type Backlog } from '#store';
 import type { Core } from '../core.js';

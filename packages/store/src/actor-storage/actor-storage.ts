@@ -1,16 +1,16 @@
 import type { ActorStorage, DeployStorage } from '#durable/storage';
+import { nextDelayedAt, releaseDelayed } from '../actors/delayed.js';
+import * as deployments from '../actors/deployments.js';
+import { loadActors } from '../actors/load.js';
+import { busyKeys, dueKeys, nextDueAt, resumeSuspended } from '../actors/scan.js';
+import * as visits from '../actors/visits.js';
 import type { Sql } from '../database/sql.js';
 import { topics } from '../hints.js';
 import { readInboxes, waitingCallers } from '../inbox/read.js';
 import { waitingKeys } from '../inbox/scan.js';
 import type { Store } from '../store.js';
 import { batched } from '../work/batcher.js';
-import { nextDelayedAt, releaseDelayed } from '../actors/delayed.js';
-import * as deployments from '../actors/deployments.js';
-import { loadActors } from '../actors/load.js';
-import { busyKeys, dueKeys, nextDueAt, resumeSuspended } from '../actors/scan.js';
 import { changesOf, inboxChanges } from './turn-changes.js';
-import * as visits from '../actors/visits.js';
 
 const on =
   <Args extends unknown[], Result>(sql: Sql, query: (sql: Sql, ...args: Args) => Result) =>

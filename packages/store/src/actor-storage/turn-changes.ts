@@ -1,9 +1,9 @@
 import { formerIdOf } from '#base';
 import { isVacant, shardOf, type ActorRow, type NewEntry, type TurnResult } from '#durable/storage';
+import { workAsJson, type ActorWrite } from '../actors/writes.js';
 import type { Changes } from '../commit/changes.js';
 import { receiptExpiry } from '../inbox/writes.js';
 import { outboxRow } from '../outbox/writes.js';
-import { workAsJson, type ActorWrite } from '../actors/writes.js';
 
 /** Turns what a turn has decided into the parts of a commit. A part with no rows is left out of the statement. */
 export function changesOf(result: TurnResult, receiptWindowMs: number): Changes {

@@ -1,6 +1,6 @@
 import type { ActorAddress, ActorRow, Work } from '#durable/storage';
 import { sql } from 'kysely';
-import { part, byKeyLookup } from '../database/part.js';
+import { byKeyLookup, part } from '../database/part.js';
 import type { Qualify } from '../database/sql.js';
 import { topics } from '../hints.js';
 import { waitingRows } from '../inbox/writes.js';

@@ -1,10 +1,10 @@
 import { sql } from 'kysely';
 import type { Queryable, Statement } from '../database/database.js';
+import { unnest, type Part } from '../database/part.js';
 import { pgArray } from '../database/pg-array.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import type { Hint } from '../hints.js';
 import { parts, type Changes, type PartName } from './changes.js';
-import { unnest, type Part } from '../database/part.js';
 
 /** The SQLSTATEs with which a commit aborts itself. */
 export const fenced = 'SC001';

@@ -3,7 +3,7 @@ import { isTransient, mayDependOnRows, sqlStateOf } from '../database/errors.js'
 import { fenced, sizeOf } from './batch.js';
 import type { Changes } from './changes.js';
 
-/** A failure that may pass is believed after this many tries, or after two that took this long. */
+/** A change is refused for good after failing this many times, or twice if that took this long. */
 const mostTries = 5;
 const longEnoughMs = 1000;
 

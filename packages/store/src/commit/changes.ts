@@ -9,6 +9,7 @@ import {
 } from '../actors/writes.js';
 import { checkpoints } from '../checkpoints.js';
 import { answeredClaims, claimed, releasedClaims } from '../claims.js';
+import type { Part } from '../database/part.js';
 import { deadLetters, redelivered } from '../dead-letters/writes.js';
 import { handlerFaults } from '../inbox/faults.js';
 import {
@@ -21,10 +22,9 @@ import {
   receipts,
   withdrawnReceipts,
 } from '../inbox/writes.js';
+import { clearedSuspects, releasedSuspects, suspected } from '../members/suspect-rows.js';
 import { namedCalls } from '../named-calls.js';
 import { partlySent, posted, sent } from '../outbox/writes.js';
-import { clearedSuspects, releasedSuspects, suspected } from '../members/suspect-rows.js';
-import type { Part } from '../database/part.js';
 
 export const parts = {
   snapshots,

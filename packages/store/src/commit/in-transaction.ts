@@ -2,10 +2,10 @@ import { messageOf, ServerConnError } from '#base';
 import { CompiledQuery, sql, type RawBuilder } from 'kysely';
 import { commitDurably } from '../database/durability.js';
 import { sqlStateOf } from '../database/errors.js';
+import type { Part } from '../database/part.js';
 import type { Qualify, Sql } from '../database/sql.js';
 import { notify } from '../hints.js';
 import { parts, type Changes } from './changes.js';
-import type { Part } from '../database/part.js';
 
 /** The caller's Kysely transaction, or a `pg` client on which the caller has begun one. */
 export type Transaction =

@@ -32,7 +32,7 @@ export class Overlap {
     return answer.then(() => (this.#commitMs = this.#mix(this.#commitMs, began)));
   }
 
-  /** Times what the callers of these units do, now that they have been told. */
+  /** Times the work that a commit's callers do after it has landed, until the event loop is free again. */
   timeWork(units: number): void {
     if (units < fewestUnits / 2) return;
     const began = this.clock.now();

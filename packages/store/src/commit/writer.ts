@@ -20,7 +20,8 @@ export class Writer {
   onAppended = (_entries: number) => {};
   #queue: Unit[] = [];
   #tasks: (() => Promise<void>)[] = [];
-  #draining: Promise<void> | undefined;
+  /** Resolves when there is nothing left to commit. Undefined if that is so already. */
+  whenIdle: Promise<void> | undefined;
   /** The commit whose answer is awaited, while another may be sent behind it. */
   #leader: Commit | undefined;
   /** Sent before the answer to the commit ahead of it, so that Postgres does not wait for us. */
@@ -43,15 +44,10 @@ export class Writer {
       landed: (commit) => this.#landed(commit),
       missed: async () => {
         await this.#recallFollower();
-        // The heartbeat is a borrower, and must go on however long a commit is tried.
+        // The heartbeat borrows this connection, and must go on however long a commit is tried.
         await this.#lend();
       },
     });
-  }
-
-  /** Resolves when there is nothing left to commit. Undefined if that is so already. */
-  get whenIdle(): Promise<void> | undefined {
-    return this.#draining;
   }
 
   /** Why commits, or other work on the database, cannot go on. It is a sentence, with Postgres's reason. */
@@ -62,7 +58,7 @@ export class Writer {
   commit(changes: Changes, epoch?: number): Promise<void> {
     return new Promise((resolve, reject) => {
       this.#queue.push({ changes, epoch, resolve, reject });
-      this.#draining ??= this.#drain();
+      this.whenIdle ??= this.#drain();
       this.#followSoon();
     });
   }
@@ -71,7 +67,7 @@ export class Writer {
   borrow<T>(task: (session: Session) => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       this.#tasks.push(() => this.membership.withSession(task).then(resolve, reject));
-      this.#draining ??= this.#drain();
+      this.whenIdle ??= this.#drain();
     });
   }
 
@@ -85,7 +81,7 @@ export class Writer {
       // Those who waited for this commit add their next changes first.
       if (!this.#follower) await nextTurn();
     }
-    this.#draining = undefined;
+    this.whenIdle = undefined;
   }
 
   async #lend(): Promise<void> {
@@ -113,16 +109,16 @@ export class Writer {
     return this.#queue.splice(0, last + 1);
   }
 
-  /** A few units are not worth a commit of their own, and a borrower must not wait for ever. */
+  /** Whether to send a second commit now. Not for a few units, nor while a task waits to borrow the connection. */
   get #shouldFollow(): boolean {
     if (!this.#leader || this.#follower || this.#tasks.length > 0) return false;
-    // On a connection that has been given up, they would share a doubt that is not theirs.
+    // Sent on a connection that has been given up, the waiting units would needlessly end in doubt.
     if (!this.membership.isCurrent(this.#leader.session)) return false;
     const [ahead, waiting] = [this.#leader.units.length, this.#queue.length];
     return waiting >= ahead / 2 && this.#overlap.isFaster(ahead + waiting);
   }
 
-  /** After the code that is running has added all that it will. */
+  /** Sends the follower in a microtask, by when the running code has added all its units. */
   #followSoon(): void {
     if (this.#aboutToFollow || !this.#shouldFollow) return;
     this.#aboutToFollow = true;
@@ -133,7 +129,7 @@ export class Writer {
     });
   }
 
-  /** It cannot land without the commit ahead of it. */
+  /** Puts the follower's units back in the queue, since it cannot land once the commit ahead of it has failed. */
   async #recallFollower(): Promise<void> {
     const follower = this.#follower;
     if (!follower) return;

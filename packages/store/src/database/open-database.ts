@@ -20,7 +20,7 @@ const choices =
 function urlProblem(url: string): string | undefined {
   if (/^["']/.test(url)) return 'begins with a quotation mark. Remove those around it';
   if (!/^postgres(ql)?:\/\//.test(url)) return `must be ${choices}`;
-  // This would parse, with the user as its host and the password in its database's name.
+  // A URL like this would parse, but with the user as its host and the password in its database's name.
   if (/^\w+:\/\/[^/?@]*:\d*\/[^?]*@/.test(url))
     return 'has "/" in its password. Percent-encode it as %2F';
   try {

@@ -1,6 +1,6 @@
 import { sql, type RawBuilder } from 'kysely';
-import type { Qualify } from './sql.js';
 import type { Hint } from '../hints.js';
+import type { Qualify } from './sql.js';
 
 export type ColumnType = 'text' | 'int4' | 'int8' | 'bool' | 'bytea';
 

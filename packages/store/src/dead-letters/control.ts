@@ -28,9 +28,8 @@ export async function retryDeadLetter(queries: Sql, id: string): Promise<boolean
 }
 
 export async function discardDeadLetter({ db }: Sql, id: string): Promise<boolean> {
-  return (
-    (await db.deleteFrom('dead_letters').where('id', '=', id).returning('id').execute()).length > 0
-  );
+  const found = await db.deleteFrom('dead_letters').where('id', '=', id).returning('id').execute();
+  return found.length > 0;
 }
 
 /** Strangers must not be able to fill the disk, so only the newest of their mail is kept. */

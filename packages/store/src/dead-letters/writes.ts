@@ -1,5 +1,5 @@
 import { sql } from 'kysely';
-import { part, byKeyLookup } from '../database/part.js';
+import { byKeyLookup, part } from '../database/part.js';
 import { topics } from '../hints.js';
 import type { RuntimeTables } from '../schema/runtime-tables.js';
 

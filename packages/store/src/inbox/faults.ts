@@ -1,5 +1,5 @@
 import { sql, type RawBuilder } from 'kysely';
-import { part, byKeyLookup } from '../database/part.js';
+import { byKeyLookup, part } from '../database/part.js';
 import type { HotQuery, Qualify, Sql } from '../database/sql.js';
 
 // An event whose handler has thrown stays first in its key's line, with the fault on its row.

@@ -1,7 +1,7 @@
 import { idScope } from '#base';
 import type { Entry, Receipt } from '#durable/storage';
 import { sql, type RawBuilder } from 'kysely';
-import { part, byKeyLookup } from '../database/part.js';
+import { byKeyLookup, part } from '../database/part.js';
 import type { Qualify } from '../database/sql.js';
 
 export interface ReceiptRow extends Receipt {
@@ -82,7 +82,7 @@ const sameReceipt = sql`t.queue = u.queue and t.key = u.key and t.sender = u.sen
 const hasReceipt = (at: Qualify) =>
   sql`exists (select from ${at('receipts')} t where ${sameReceipt} offset 0)`;
 
-/** Written on the bet that the id is new. A duplicate breaks the primary key and aborts. */
+/** Written without first reading the id. A duplicate breaks the primary key, and aborts the commit. */
 export const receipts = part<ReceiptRow>({
   columns: { ...receiptColumns, expiresAt: 'int8' },
   write: (at, rows) => sql`
@@ -90,7 +90,7 @@ export const receipts = part<ReceiptRow>({
   stale: hasReceipt,
 });
 
-/** The same bet, for an entry that was turned down and so leaves no receipt. */
+/** Checks that an id is new, for an entry that was turned down and so leaves no receipt. */
 export const newIds = part<Pick<Entry, 'queue' | 'key' | 'sender' | 'id'>>({
   columns: { ...place, sender: 'text', id: 'text' },
   write: (at, rows) => sql`select from ${rows} where not ${hasReceipt(at)}`,

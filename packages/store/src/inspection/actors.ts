@@ -6,7 +6,7 @@ import type { Sql } from '../database/sql.js';
 
 export type ActorCounts = Record<'active' | 'done' | Hold, number>;
 
-/** Each stops at `most`. The order keeps each on its index, wherever in the table its rows lie. */
+/** Each count stops at `most`. The `order by` keeps it on its index, wherever in the table its rows lie. */
 export async function countActors({ at, db }: Sql, actor: string, most: number) {
   const some = (column: 'status' | 'hold', value: string, order: RawBuilder<unknown>) => sql`(
     select hold from ${at('actors')} where actor = ${actor} and ${sql.id(column)} = ${sql.lit(value)}

@@ -21,7 +21,7 @@ export class Leases {
   readonly #holdings = new Map<string, Holding>();
   #offersChanged = true;
   #mustRelease = false;
-  #standingDown = false;
+  #isStopping = false;
   #balancedGeneration = -1;
   #announcedGeneration = -1;
 
@@ -61,8 +61,8 @@ export class Leases {
   }
 
   /** Lets any other process that wants them have its shards. The rest it keeps to the end. */
-  withdrawOffers(): void {
-    this.#standingDown = true;
+  beginStop(): void {
+    this.#isStopping = true;
     this.offersChanged();
   }
 
@@ -70,7 +70,7 @@ export class Leases {
   handover(work: Promise<unknown>): Promise<void> {
     return waitAtMost(
       this.jobs.clock,
-      this.#standingDown ? longestTimeoutMs : handoverMs,
+      this.#isStopping ? longestTimeoutMs : handoverMs,
       work,
       this.jobs.signal,
     );
@@ -88,7 +88,7 @@ export class Leases {
     this.#offersChanged = false;
     const offers = [...this.#holdings].map(([name, { resource }]) => {
       const offer = resource.offer();
-      return [name, offer && this.#standingDown ? { ...offer, rank: -1 } : offer];
+      return [name, offer && this.#isStopping ? { ...offer, rank: -1 } : offer];
     });
     await this.roster.publish(session, Object.fromEntries(offers)).catch((error: unknown) => {
       this.#offersChanged = true;

@@ -4,9 +4,9 @@ import type { Session } from '../database/database.js';
 import { othersLocks } from '../database/server/session.js';
 import type { HotQuery, Sql } from '../database/sql.js';
 import { notify, topics } from '../hints.js';
-import { strike } from './suspect-rows.js';
 import type { Member } from './assignment.js';
 import type { MemberReport } from './report.js';
+import { strike } from './suspect-rows.js';
 
 /** A member that offers work and has not been heard from for this long is taken for frozen. */
 const silenceMs = 10_000;
@@ -22,7 +22,7 @@ interface Seen {
   silentMs: number;
 }
 
-/** A lone member reports seldom, so silence counts only from when the reader joined. */
+/** A process that is alone reports seldom, so its silence counts only from when this process joined. */
 const heartbeat: HotQuery<Seen> = (at) => sql`
   with me as (
     update ${at('members')} set seen_at = ${at('now_ms')}(), report = $3

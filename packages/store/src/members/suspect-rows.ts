@@ -1,7 +1,7 @@
 import type { Work } from '#durable/storage';
 import { sql, type RawBuilder } from 'kysely';
-import { part, byKeyLookup } from '../database/part.js';
 import type { Session } from '../database/database.js';
+import { byKeyLookup, part } from '../database/part.js';
 import type { HotQuery, Qualify, Sql } from '../database/sql.js';
 
 /** An actor, one key of a handler's queue, or a request. */

@@ -1,7 +1,7 @@
 import { shardOf } from '#durable/storage';
 import type { Built } from '#wire';
 import { sql } from 'kysely';
-import { part, byKeyLookup } from '../database/part.js';
+import { byKeyLookup, part } from '../database/part.js';
 import { topics } from '../hints.js';
 import { bundle, join, type Bundle, type Lane, type StoredItem } from './bundles.js';
 

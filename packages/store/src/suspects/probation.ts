@@ -3,7 +3,7 @@ import type { Probation, Work } from '#durable/storage';
 import { strikesPerDeath, type Place, type Suspect } from '../members/suspect-rows.js';
 import type { SuspectRecord } from './records.js';
 
-/** The first death is not counted, since nothing is on record until a process has died. That makes five. */
+/** Work is held after this many recorded deaths. Nothing is recorded until a process has died, so that is five in all. */
 export const deathsToConvict = 4;
 
 const shortestWatchMs = 250;

@@ -2,8 +2,8 @@ import type { Work } from '#durable/storage';
 import { workAsJson } from '../actors/writes.js';
 import type { Changes } from '../commit/changes.js';
 import type { Writer } from '../commit/writer.js';
-import { Batcher } from '../work/batcher.js';
 import { nameOf, type Place } from '../members/suspect-rows.js';
+import { Batcher } from '../work/batcher.js';
 
 /** That work is about to run, that it is above suspicion, or that it has been stopped unfinished. */
 export type SuspectRecord = Place &

@@ -2,9 +2,6 @@ import type { Job } from '#durable/storage';
 import type { Writer } from '../commit/writer.js';
 import type { Session } from '../database/database.js';
 import type { Sql } from '../database/sql.js';
-import type { Jobs } from '../work/jobs.js';
-import { watchForCrashes } from './crashes.js';
-import { deathsToConvict, StoredProbation } from './probation.js';
 import {
   nameOf,
   readSuspects,
@@ -14,6 +11,9 @@ import {
   type Place,
   type Suspect,
 } from '../members/suspect-rows.js';
+import type { Jobs } from '../work/jobs.js';
+import { watchForCrashes } from './crashes.js';
+import { deathsToConvict, StoredProbation } from './probation.js';
 import { recorder } from './records.js';
 
 /** What killed a process is met again as soon as its work is taken over. */
@@ -33,14 +33,14 @@ const longestBeatMs = 5000;
  */
 export class Suspects {
   #known = new Map<string, Suspect>();
-  /** How many have each number of deaths against them. */
+  /** For each number of deaths, how many suspects have that many against them. */
   #counts: number[] = [];
   #alertUntil = 0;
   #evicted = false;
-  #standingDown = false;
+  #isStopping = false;
   #session: Session | undefined;
   #waiting: StoredProbation[] = [];
-  /** Each with the part that it takes of the room for suspects, which is 1. */
+  /** The suspects that are running, each with its weight. The weights add up to 1 at most. */
   readonly #running = new Map<StoredProbation, number>();
   #taken = 0;
   readonly #record: ReturnType<typeof recorder>;
@@ -54,7 +54,7 @@ export class Suspects {
   ) {
     this.#record = recorder(writer, holder);
     this.#beat = jobs.create('suspects', () => this.#supervise());
-    jobs.signal.addEventListener('abort', () => this.withdrawOffers());
+    jobs.signal.addEventListener('abort', () => this.beginStop());
   }
 
   /** How many wait for their turn to run. */
@@ -68,7 +68,7 @@ export class Suspects {
   }
 
   get #alert(): boolean {
-    return !this.#standingDown && this.jobs.clock.now() < this.#alertUntil;
+    return !this.#isStopping && this.jobs.clock.now() < this.#alertUntil;
   }
 
   /** Undefined for work that may simply run, as all may while no process has died. */
@@ -101,7 +101,7 @@ export class Suspects {
     this.#evicted = true;
   }
 
-  /** Goes before the announcement of its return, on which the others review the suspects. */
+  /** This must commit before the process announces its return, since the others then review the suspects. */
   async withdrawStrikes(session: Session): Promise<void> {
     if (this.#evicted) await withdrawStrikes(this.queries, session, this.holder);
     this.#evicted = false;
@@ -122,8 +122,8 @@ export class Suspects {
   }
 
   /** A process that was asked to stop was killed by none of its work, however it ends. */
-  withdrawOffers(): void {
-    this.#standingDown = true;
+  beginStop(): void {
+    this.#isStopping = true;
     if (this.#running.size > 0) this.#report('stopped');
     for (const probation of this.#running.keys()) probation.release();
     watchForCrashes(this, undefined);
@@ -145,7 +145,7 @@ export class Suspects {
     const convicted = deaths >= deathsToConvict;
     const pauseMs = deaths < deathsToConvict - 1 ? 0 : graceMs + (convicted ? 0 : 2 * lastedMs);
     const share = deaths === 0 || convicted ? 0 : 1 / this.#groupSize(deaths);
-    if (this.#standingDown || this.jobs.clock.now() < askedAt + pauseMs) return false;
+    if (this.#isStopping || this.jobs.clock.now() < askedAt + pauseMs) return false;
     if (share > 0 && this.#taken + share > 1 + 1e-6) return false;
     this.#running.set(probation, share);
     this.#taken += share;
@@ -170,7 +170,7 @@ export class Suspects {
       .sort((a, b) => a.deaths - b.deaths || a.lastedMs - b.lastedMs)
       .filter((probation) => !probation.over && !this.#admit(probation));
     if (this.#running.size === 0) watchForCrashes(this, undefined);
-    if (this.#standingDown || this.#running.size + this.#waiting.length === 0) return;
+    if (this.#isStopping || this.#running.size + this.#waiting.length === 0) return;
     const pauseMs = crowded ? 0 : Math.min(quietMs / 4, longestBeatMs);
     this.#beat.triggerAt(clock.now() + Math.max(shortestBeatMs, pauseMs));
     if (this.#running.size > 0) await this.writer.commit({});

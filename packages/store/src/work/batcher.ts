@@ -21,7 +21,7 @@ export class Batcher<Item, Result> {
   constructor(
     private readonly maxWeight: number,
     private readonly run: (items: Item[]) => Promise<Result[]>,
-    /** Another begins only for what the running ones could not take next. */
+    /** A further batch runs beside these only if more waits than they could take next. */
     private readonly maxAtOnce = 1,
   ) {}
 

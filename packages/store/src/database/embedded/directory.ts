@@ -15,7 +15,7 @@ const ioError = 29;
 
 /** PGlite's own file system ignores `fsync`. */
 class SyncedFS extends NodeFS {
-  /** Recovery syncs all of its thousand files. Those unchanged since this time need none. */
+  /** Crash recovery syncs every one of a thousand files. The sync is skipped for those unchanged since this time. */
   syncedAt = 0;
 
   override async init(...args: Parameters<NodeFS['init']>) {

@@ -3,7 +3,7 @@ import { deferred } from '#base';
 import pg from 'pg';
 import type { Database, Session, Statement } from '../database.js';
 import { connectionLost, databaseClosed } from '../errors.js';
-import { Turns } from '../turns.js';
+import { Mutex } from '../mutex.js';
 import type { Engine } from './engine.js';
 
 interface SessionState {
@@ -13,7 +13,7 @@ interface SessionState {
 
 /** PGlite, on a directory or in memory. Its sessions share its one connection. */
 export class EmbeddedDatabase implements Database {
-  readonly #turns = new Turns();
+  readonly #mutex = new Mutex();
   readonly #sessions = new Map<Session, SessionState>();
   #engine: Engine | undefined;
   #closed = false;
@@ -34,7 +34,7 @@ export class EmbeddedDatabase implements Database {
 
   close(): Promise<void> {
     this.#closed = true;
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       this.#endSessions();
       const engine = this.#engine;
       this.#engine = undefined;
@@ -43,7 +43,7 @@ export class EmbeddedDatabase implements Database {
   }
 
   #use<T>(work: (engine: Engine) => Promise<T>): Promise<T> {
-    return this.#turns.take(async () => {
+    return this.#mutex.run(async () => {
       // PGlite never waits for I/O, so a loop of queries would starve timers and sockets.
       await nextTurn();
       if (this.#closed) throw databaseClosed();

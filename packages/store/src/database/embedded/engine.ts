@@ -12,7 +12,7 @@ const planFreely = Object.keys(indexPlanning)
   .map((name) => `reset ${name};`)
   .join('');
 
-/** PGlite has no background workers. Work is counted in bytes sent, and no statement is free. */
+/** PGlite has no background workers, so upkeep runs after an amount of work. That is the bytes sent, and a fixed cost for each statement. */
 const upkeepEveryBytes = 32 * 1024 * 1024;
 const statementBytes = 8 * 1024;
 

@@ -1,8 +1,8 @@
 import { ServerConnError } from '#base';
-import type { Connection } from './connection.js';
+import type { PooledClient } from './connection.js';
 
 /** Refuses a database that cannot hold every character, where one emoji would block a mailbox. */
-export async function checkEncoding(connection: Connection) {
+export async function checkEncoding(connection: PooledClient) {
   const [row] = await connection.query<{ encoding: string }>({
     text: `select current_setting('server_encoding') as encoding`,
   });
@@ -13,7 +13,7 @@ export async function checkEncoding(connection: Connection) {
   );
 }
 
-async function backendOf(connection: Connection) {
+async function backendOf(connection: PooledClient) {
   const [row] = await connection.query<{ pid: number }>({ text: 'select pg_backend_pid() as pid' });
   return row?.pid;
 }
@@ -22,7 +22,7 @@ async function backendOf(connection: Connection) {
  * Refuses a connection that does not have a backend to itself. A pooler in transaction mode shows
  * itself either by moving one client between backends, or by lending one backend to two clients.
  */
-export async function checkOwnBackend(ours: Connection, checkOut: () => Promise<Connection>) {
+export async function checkOwnBackend(ours: PooledClient, checkOut: () => Promise<PooledClient>) {
   const backend = await backendOf(ours);
   if (backend === ours.client.processID) return;
   const other = await checkOut();

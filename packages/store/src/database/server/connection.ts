@@ -22,7 +22,7 @@ const types = { getTypeParser: parserFor };
 const goodbyeTimeoutMs = 1000;
 
 /** One client, while it is checked out of a pool. */
-export class Connection {
+export class PooledClient {
   readonly #ended = deferred();
   /** Resolves when the client has gone back to its pool, or has been destroyed. */
   readonly ended = this.#ended.promise;
@@ -38,7 +38,7 @@ export class Connection {
   }
 
   /** The deadline is ours, because the user's pool may have none. */
-  static checkOut(pool: PostgresPool, place: string, timeoutMs: number): Promise<Connection> {
+  static checkOut(pool: PostgresPool, place: string, timeoutMs: number): Promise<PooledClient> {
     return new Promise((resolve, reject) => {
       let late = false;
       const timer = systemClock.setTimeout(() => {
@@ -49,7 +49,7 @@ export class Connection {
         .connect()
         .then((client) => {
           if (late) (client as Client).release();
-          else resolve(new Connection(client as Client, timeoutMs));
+          else resolve(new PooledClient(client as Client, timeoutMs));
         })
         .catch((error) => reject(connectFailure(error, place)))
         .finally(() => systemClock.clearTimeout(timer));

@@ -1,6 +1,6 @@
 import type { Statement } from '../database.js';
 import { lowerTo, raiseIfWeak } from '../durability.js';
-import type { Connection } from './connection.js';
+import type { PooledClient } from './connection.js';
 
 /** Values are never in a statement's text, and a read that is taken for a write only costs time. */
 const mayWrite = /\b(insert|update|delete|create|alter)\b/i;
@@ -11,7 +11,7 @@ const mayWrite = /\b(insert|update|delete|create|alter)\b/i;
  * its COMMIT would keep the rows locked.
  */
 export async function queryOnLent<Row>(
-  connection: Connection,
+  connection: PooledClient,
   { text, values }: Statement,
   timeoutMs?: number,
 ): Promise<Row[]> {

@@ -6,7 +6,7 @@ import { commitDurably } from '../durability.js';
 import { databaseClosed } from '../errors.js';
 import { indexReading, setAll } from '../planner.js';
 import { checkEncoding, checkOwnBackend } from './checks.js';
-import { Connection, type PostgresPool } from './connection.js';
+import { PooledClient, type PostgresPool } from './connection.js';
 import { queryOnLent } from './lent-connection.js';
 import { openSession } from './session.js';
 
@@ -60,7 +60,7 @@ export class ServerDatabase implements Database {
   readonly #sessionPool: PostgresPool;
   readonly #ownPools: pg.Pool[] = [];
   readonly #place: string;
-  readonly #held = new Set<Connection>();
+  readonly #held = new Set<PooledClient>();
   readonly #clientsSetUp = new WeakSet<object>();
   #checked: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
@@ -93,9 +93,9 @@ export class ServerDatabase implements Database {
   readonly #onIdleError = (error: Error) =>
     this.logger.debug({ error: messageOf(error) }, 'An idle connection to Postgres was lost.');
 
-  async #checkOut(pool = this.#pool): Promise<Connection> {
+  async #checkOut(pool = this.#pool): Promise<PooledClient> {
     if (this.#closing) throw databaseClosed();
-    const connection = await Connection.checkOut(pool, this.#place, this.timeoutMs);
+    const connection = await PooledClient.checkOut(pool, this.#place, this.timeoutMs);
     if (this.#closing) {
       connection.release();
       throw databaseClosed();
@@ -116,14 +116,14 @@ export class ServerDatabase implements Database {
     }));
   }
 
-  #checkOwnBackend(connection: Connection): Promise<void> {
+  #checkOwnBackend(connection: PooledClient): Promise<void> {
     return checkOwnBackend(connection, () => {
       checkRoom(this.#pool, 2);
       return this.#checkOut();
     });
   }
 
-  async #withConnection<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+  async #withConnection<T>(work: (connection: PooledClient) => Promise<T>): Promise<T> {
     const connection = await this.#checkOut();
     try {
       return await work(connection);
@@ -151,7 +151,7 @@ export class ServerDatabase implements Database {
   async connect(): Promise<Session> {
     const pool = this.#sessionPool;
     const needed = countSession(pool, 1) + 1;
-    let connection: Connection | undefined;
+    let connection: PooledClient | undefined;
     try {
       checkRoom(pool, needed);
       await this.#check();

@@ -2,10 +2,10 @@ import pg from 'pg';
 import type { Session, Statement } from '../database.js';
 import { commitDurably } from '../durability.js';
 import { connectionLost } from '../errors.js';
+import { Mutex } from '../mutex.js';
 import { pgArray } from '../pg-array.js';
 import { indexPlanning, setAll } from '../planner.js';
-import { Turns } from '../turns.js';
-import type { Connection } from './connection.js';
+import type { PooledClient } from './connection.js';
 
 // With the keepalives, the server frees the locks of a host that has vanished.
 const setUp = `${setAll({
@@ -26,14 +26,14 @@ export const othersLocks = `
 
 const seizeAttempts = 1000;
 
-export async function openSession(connection: Connection): Promise<Session> {
+export async function openSession(connection: PooledClient): Promise<Session> {
   await connection.query({ text: setUp });
-  const turns = new Turns();
+  const mutex = new Mutex();
   // A client of the user's pool may take only one statement at a time.
   const query = <Row>(statement: Statement) =>
     connection.client.pipeline
       ? connection.query<Row>(statement)
-      : turns.take(() => connection.query<Row>(statement));
+      : mutex.run(() => connection.query<Row>(statement));
   return {
     query,
     ended: connection.ended,

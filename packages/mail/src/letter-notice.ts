@@ -1,8 +1,0 @@
-import type { DeadLetterWrite } from '#store';
-
-export const noticeOf = ({ id, reason, message }: DeadLetterWrite) => ({
-  type: 'deadLetter' as const,
-  id,
-  reason,
-  message,
-});
