@@ -6,7 +6,7 @@ import { Turn } from '../../packages/durable/dist/turn/turn.js';
 import { Visits } from '../../packages/durable/dist/host/visits.js';
 import { Batches } from '../../packages/edge/dist/link/batches.js';
 import { Pairing } from '../../packages/durable/dist/machine/pair.js';
-import { Strikes } from '../../packages/store/dist/commit/blame.js';
+import { FailedTries } from '../../packages/store/dist/commit/blame.js';
 import { Suspects } from '../../packages/store/dist/suspects/suspects.js';
 import { StoredProbation } from '../../packages/store/dist/suspects/probation.js';
 import { Stalls } from '../../packages/store/dist/work/stalls.js';
@@ -107,7 +107,7 @@ export const mutations = {
     return { with: { outage: {} }, breaks: 'under one key' };
   },
   isolation() {
-    Strikes.prototype.add = () => false;
+    FailedTries.prototype.add = () => false;
     return { with: { 'refused-step': {} }, breaks: 'its neighbours' };
   },
   readiness() {

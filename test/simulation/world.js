@@ -65,7 +65,11 @@ export class World {
   }
 
   refusal(statement, process) {
-    return this.troubles.map((trouble) => trouble.refusal?.(statement, process)).find(Boolean);
+    // A full disk answers before any other trouble, so that the checks know which cause to expect.
+    return this.troubles
+      .toSorted((a, b) => Boolean(b.stopsAll) - Boolean(a.stopsAll))
+      .map((trouble) => trouble.refusal?.(statement, process))
+      .find(Boolean);
   }
 
   note(...what) {

@@ -2,7 +2,7 @@ export { Codec } from './codec/codec.js';
 export { inspectSaved, type InspectedActor, type InspectedTree } from './machine/inspect-saved.js';
 export { deliveryOf } from './effects/delivery.js';
 export { Host } from './host/host.js';
-export type { Watcher } from './host/subscriptions.js';
+export type { Subscriber } from './host/subscriptions.js';
 export { isMachine } from './machine/chart.js';
 export type { DurableCall, Posted, Step } from './machine/contract.js';
 export { labelTraffic, markAction, markCall } from './machine/marks.js';

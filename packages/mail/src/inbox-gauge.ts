@@ -70,7 +70,7 @@ export class InboxGauge {
   }
 
   /** Undefined while mail is to be read. */
-  room(): Promise<void> | undefined {
+  whileFull(): Promise<void> | undefined {
     return this.#room?.promise;
   }
 

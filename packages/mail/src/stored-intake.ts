@@ -53,8 +53,8 @@ export class StoredIntake implements Intake {
     return store.writer.commit({ checkpoints: [checkpointRow(stamp.mailbox, { confirmed })] });
   }
 
-  room(): Promise<void> | undefined {
-    return this.context.inbox.room();
+  whileFull(): Promise<void> | undefined {
+    return this.context.inbox.whileFull();
   }
 
   /**

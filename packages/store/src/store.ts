@@ -63,8 +63,8 @@ export class Store implements Cluster {
   ) {
     this.sql = new Sql(database, schema);
     this.jobs = new Jobs(clock, logger);
-    this.membership = new Membership(this.sql, this.jobs, this.hints, (evicted) =>
-      this.#connected(evicted),
+    this.membership = new Membership(this.sql, this.jobs, this.hints, (lostLeases) =>
+      this.#connected(lostLeases),
     );
     this.roster = new Roster(this.sql, this.membership.id);
     this.leases = new Leases(this.sql, this.roster, this.jobs, () => this.#tickSoon());
@@ -188,8 +188,8 @@ export class Store implements Cluster {
   }
 
   /** Hints may have been missed while there was no connection. */
-  #connected(evicted: boolean): void {
-    if (evicted) {
+  #connected(lostLeases: boolean): void {
+    if (lostLeases) {
       this.logger.warn(
         {},
         'This process was taken for dead and lost its leases. It is joining again.',

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { ServerConnError } from '#base';
 import { earliestDueAt, migrate, Sql, type Database, type Queryable, type Session } from '#store';
 import { VirtualClock } from './virtual-clock.js';
@@ -64,7 +64,7 @@ export class Stage {
     await this.#prepared;
     const first = this.#begun;
     for (let quiet = 0, seen = -1; quiet < quietTurns; seen = this.#begun) {
-      await nextTurn();
+      await yieldToEventLoop();
       const active =
         this.#ended < this.#begun ||
         this.#begun !== seen ||

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { checkOptionNames, ServerConnError } from '#base';
 import { livePorts, type LivePort } from '#runtime-internal';
 import { packBody, unpackBody, type MethodInfo } from '#wire';
@@ -67,7 +67,7 @@ function recorder(sent: Sent[]): LivePort {
         const respond = async (response: object) => {
           if (response instanceof Error) reject(response);
           else resolve(overTheWire(method.output!, response));
-          await nextTurn();
+          await yieldToEventLoop();
         };
         sent.push({
           kind: 'request',

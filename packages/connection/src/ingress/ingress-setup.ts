@@ -33,7 +33,7 @@ export function ingressSetup(env: Environment, dispatcher: Dispatcher) {
     types: {} as { context: IngressContext; events: IngressEvent; tags: 'accepting' | 'acking' },
     actors: {
       load: fromPromise(async () => new Cursors(await intake.load())),
-      room: fromPromise(async () => intake.room()),
+      room: fromPromise(async () => intake.whileFull()),
       pull: step<PulledBatch, { responsesOnly: boolean }>(async (context, signal) => {
         const { transport, cursors, responsesOnly } = context;
         const cursor = responsesOnly ? cursors.lookAhead : cursors.checkpoint.pull;
@@ -60,7 +60,7 @@ export function ingressSetup(env: Environment, dispatcher: Dispatcher) {
         reconciledWith: transport,
       })),
       checkRoom: enqueueActions(({ enqueue }) => {
-        if (intake.room()) enqueue.raise({ type: 'inbox.full' });
+        if (intake.whileFull()) enqueue.raise({ type: 'inbox.full' });
       }),
       countFailure: enqueueActions(({ context, enqueue }, { error, counter }: Failure) => {
         enqueue.assign({ [counter]: context[counter] + 1 });

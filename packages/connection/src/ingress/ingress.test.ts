@@ -201,7 +201,7 @@ describe.each(transports)('ingress over %s', (transport) => {
     await world.server([handler(echo, (message) => message)]);
     const room = deferred();
     const client = world.idleClient({ autoEnable: why === 'full' }, { routes });
-    if (why === 'full') client.storage.intake.room = () => room.promise;
+    if (why === 'full') client.storage.intake.whileFull = () => room.promise;
     await client.connection.start();
     edge.put(event('waits'));
     edge.put(response('durable:1'));
@@ -211,7 +211,7 @@ describe.each(transports)('ingress over %s', (transport) => {
     expect(client.storage.checkpoint.committed).toBe(0n);
     expect(edge.acked.client).toBeUndefined();
 
-    client.storage.intake.room = () => undefined;
+    client.storage.intake.whileFull = () => undefined;
     room.resolve();
     await client.connection.enable();
     await settle();

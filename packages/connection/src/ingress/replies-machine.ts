@@ -18,7 +18,7 @@ interface Replies {
   failUnsent(): void;
 }
 
-/** Any other failure of a first pull is the edge's answer: wavelength's knows no reply addresses. */
+/** After any other code, a first pull shows that the edge has no reply addresses, as wavelength's has none. */
 const outages = [
   'UNAVAILABLE',
   'EDGE_TIMEOUT',

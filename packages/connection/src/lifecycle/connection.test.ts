@@ -280,7 +280,7 @@ describe('a link', () => {
 
   test('closes, and says why, when one of its parts breaks', async () => {
     const client = world.idleClient();
-    client.storage.intake.room = () => null.room;
+    client.storage.intake.whileFull = () => null.room;
     const warn = jest.spyOn(console, 'warn').mockImplementation(() => {});
     await failureOf(client.connection.start());
     await settle();

@@ -1,7 +1,7 @@
 import type { StatusError } from '#base';
 import type { Incoming } from '#wire';
 
-/** The four cursors. They only grow, and `confirmed <= ackTarget <= committed <= pull`. */
+/** The four cursors. In storage they only grow, and `confirmed <= ackTarget <= committed <= pull`. */
 export interface Checkpoint {
   /** The next sequence to pull. */
   pull: bigint;
@@ -56,5 +56,5 @@ export interface Intake {
   accept(decisions: readonly Decision[], checkpoint?: Checkpoint): Promise<void>;
   confirmAck(cursor: bigint): Promise<void>;
   /** Undefined while the inbox has room. Otherwise a promise that resolves when it has again. */
-  room(): Promise<void> | undefined;
+  whileFull(): Promise<void> | undefined;
 }

@@ -17,7 +17,7 @@ export async function findActor(context: Context, { type, key }: Address) {
   const address = { actor: type, key };
   const [machine, row, inbox, delayed] = await Promise.all([
     machineOf(context, type),
-    inspection.readActor(context.sql, address),
+    inspection.inspectActor(context.sql, address),
     inspection.readWaiting(context.sql, address, mostCounted),
     inspection.readDelayed(context.sql, address),
   ]);

@@ -74,7 +74,7 @@ export class Actor {
   #timersBehind: number | undefined;
   /** Whether its last turn took all that it had. One that did not gives way to the others. */
   #lastTurn: 'none' | 'complete' | 'full' = 'none';
-  /** After a conflict nothing skips the inbox for a turn, which is then sure to get somewhere. */
+  /** Conflicts in a row. While there are any, nothing skips the inbox, so that the next turn is sure to get somewhere. */
   #conflicts = 0;
   #nextTurn: Deferred<void> | undefined;
   readonly #submissions: Submissions;
@@ -172,7 +172,7 @@ export class Actor {
     this.#nextTurn = undefined;
     const submissions = this.#submissions.take();
     try {
-      if (owner.owns(address.key)) await this.#host(submissions);
+      if (owner.owns(address.key)) await this.#runHosted(submissions);
       else {
         // Stopping its effects runs the user's code, and a handover does that for thousands of actors.
         if (effects.runner) await owner.environment.cluster.slices.run(() => this.unload());
@@ -206,7 +206,7 @@ export class Actor {
     return this.owner.environment.cluster.clock.now();
   }
 
-  get #isHeld(): boolean {
+  get #isBlocked(): boolean {
     const { hold, retryAt, machineVersion } = this.#row;
     const isTooNew = machineVersion > this.owner.type.settings.version;
     return hold === 'paused' || (hold !== null && retryAt === null) || isTooNew || !!this.#failure;
@@ -217,7 +217,7 @@ export class Actor {
   }
 
   get #readiness(): Readiness {
-    if (this.#isHeld) return 'held';
+    if (this.#isBlocked) return 'blocked';
     if (this.#isWaiting) return 'waiting';
     const { fault } = this.#row;
     if (!fault) return this.behindOnActions ? 'behind' : 'ready';
@@ -245,8 +245,8 @@ export class Actor {
     return (this.#unread.inbox || this.#timersDue) && this.#readiness === 'ready';
   }
 
-  /** Leaves in `submissions` those that are stored, and puts the rest back. */
-  async #host(submissions: Submission[]): Promise<void> {
+  /** Removes from `submissions` those that it puts back for a later turn. `run` settles the rest. */
+  async #runHosted(submissions: Submission[]): Promise<void> {
     const suspicion = this.#suspicion;
     const { epoch } = this.owner.environment.cluster.membership;
     this.phase = 'loading';
@@ -258,7 +258,7 @@ export class Actor {
     if (!probation?.admitted) return this.#turn(submissions, epoch);
 
     const offered = submissions.length;
-    if (!this.#isHeld) this.#failure = suspicion.verdict;
+    if (!this.#isBlocked) this.#failure = suspicion.verdict;
     await probation.during(probation.ready.then(() => this.#turn(submissions, epoch)));
     const { hold, busy, fault } = this.#row;
     if (this.effects.runner || this.#hasWork || submissions.length < offered) return;
@@ -313,7 +313,7 @@ export class Actor {
     this.#row = row;
     this.#unread.inbox ||= hasInbox;
     // Scans pass over a held actor, so one that has been resumed sets its own alarm.
-    if (!this.#isHeld && !this.#isRetryDue) this.#setAlarm();
+    if (!this.#isBlocked && !this.#isRetryDue) this.#setAlarm();
     const { version } = owner.type.settings;
     if (row.machineVersion > version)
       this.#failure = storedByNewerCode(row, version, owner.type.definition.code);
@@ -432,10 +432,10 @@ export class Actor {
     if (stepped < page.entries.length) this.#unread.inbox = true;
     if (!result) return undefined;
 
-    const skipped = taken.filter(({ kind }) => kind === 'unstored').length;
-    const mustWait = plan.knowsInbox && !result.failure ? submissions.splice(skipped) : [];
+    const takenDirectly = taken.filter(({ kind }) => kind === 'unstored').length;
+    const mustWait = plan.knowsInbox && !result.failure ? submissions.splice(takenDirectly) : [];
     this.#submissions.putBack(mustWait);
-    for (const { entry } of submissions.slice(skipped)) result.entries.push(entry);
+    for (const { entry } of submissions.slice(takenDirectly)) result.entries.push(entry);
     // A tree is many times the size of its row, and among many actors most take one turn and no other
     // for long. So it is kept from the second turn on, or while its effects are under way.
     this.#tree = this.#lastTurn !== 'none' || result.tree?.busy ? result.tree : undefined;

@@ -17,13 +17,13 @@ export class RefusedCommits {
     return this.#turnsToIsolate > 0;
   }
 
-  /** Gives the input that was found its `refusal`. */
+  /** Gives the input that was found its `commitFailure`. */
   mark(inputs: Input[]): void {
     const refusal = this.#refused;
     const index = refusal
       ? inputs.findIndex((input) => identityOf(input) === refusal.identity)
       : -1;
-    if (index >= 0) inputs[index] = { ...inputs[index]!, refusal };
+    if (index >= 0) inputs[index] = { ...inputs[index]!, commitFailure: refusal };
   }
 
   /** For a turn that had taken these. False if no input is left to blame. */

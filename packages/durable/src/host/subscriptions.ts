@@ -15,7 +15,7 @@ interface Message extends ActorAddress {
 /** A ticket is the id of its process and a number. */
 const processOf = (ticket: string) => ticket.slice(0, ticket.indexOf(' '));
 
-export interface Watcher {
+export interface Subscriber {
   /** It may throw, or return a promise that rejects. */
   update(update: Update): unknown;
   /** The runtime has stopped. */
@@ -23,7 +23,7 @@ export interface Watcher {
 }
 
 interface Watch {
-  watchers: Set<Watcher>;
+  watchers: Set<Subscriber>;
   /** Of the latest snapshot shown, so that an update that was overtaken shows no older one. */
   version: number;
   /** The actor's host, another process, has been told. */
@@ -81,7 +81,7 @@ export class Subscriptions {
     return this.#watches.get(actor)?.has(key) ?? false;
   }
 
-  watch(address: ActorAddress, watcher: Watcher): () => void {
+  watch(address: ActorAddress, watcher: Subscriber): () => void {
     const { actor, key } = address;
     const watches = this.#watches.get(actor) ?? new Map<string, Watch>();
     const watch = watches.get(key) ?? { watchers: new Set(), version: 0, registered: false };

@@ -7,7 +7,7 @@ import { includes, type Input } from './inputs.js';
 import type { SavedSnapshot, TurnResult } from './result.js';
 import type { Turn } from './turn.js';
 
-/** How long an actor waits for an effect that is tried again. One that lasts longer counts as healthy. */
+/** How long an actor waits for an effect that is tried again. One that lasts longer counts as healthy, and a callback or observable does so sooner. */
 const longestTryMs = 60_000;
 const longestOpenEndedTryMs = 5000;
 

@@ -23,7 +23,7 @@ export type Input = (
   | { kind: 'retry' | 'overdue' | 'skip' }
 ) & {
   /** Postgres has refused to store this input's step, so it fails as if it had thrown this. */
-  refusal?: { error: unknown };
+  commitFailure?: { error: unknown };
 };
 
 export const isStep = ({ kind }: Input) =>

@@ -20,7 +20,7 @@ test.each([
   ['what an effect sent at once goes ahead of both', [], { submitted: sentAtOnce, timersDue: true }, 'unstored'],
   ['housekeeping goes first', [], { acknowledgement: entry('x'), needsRecovery: true }, 'acknowledgement recover stored stored unstored'],
   ['a suspect takes one step', [], { oneStep: true }, 'stored'],
-  ['a held actor takes nothing', [], { readiness: 'held', needsRecovery: true }, ''],
+  ['a blocked actor takes nothing', [], { readiness: 'blocked', needsRecovery: true }, ''],
   ['a fault waits out its backoff', faulted, { readiness: 'backingOff' }, ''],
   ['a fault that is due is tried alone', faulted, { readiness: 'retryDue' }, 'stored'],
   ['but not by a process that is stopping', faulted, { readiness: 'retryDue', seeksWork: false }, ''],

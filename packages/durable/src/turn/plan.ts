@@ -9,7 +9,7 @@ import { reportIn, type Input } from './inputs.js';
 /** What an actor may do in its next turn. The first that applies counts. */
 export type Readiness =
   /** It is paused, or held until an operator or new code releases it. It takes no input at all. */
-  | 'held'
+  | 'blocked'
   /** The same, for something that only this process knows of: a turn that could not be stored, or other suspects. */
   | 'waiting'
   /** It has a fault, and takes only what that needs: the next try, the end of a try, or nothing yet. */
@@ -20,7 +20,8 @@ export type Readiness =
   | 'behind'
   | 'ready';
 
-export const isHalted = (readiness: Readiness) => readiness === 'held' || readiness === 'waiting';
+export const isHalted = (readiness: Readiness) =>
+  readiness === 'blocked' || readiness === 'waiting';
 
 /** What the host has found for an actor to do. */
 export interface Findings {

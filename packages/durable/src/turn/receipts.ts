@@ -45,7 +45,7 @@ export class Receipts {
     this.result.receipts.push(receipt);
   }
 
-  /** For an entry that is turned down and leaves no receipt. A duplicate would have had to be dropped instead. */
+  /** For an entry that is turned down and leaves no receipt. If its id has one, the turn is made again and drops it. */
   assumeNew({ sender, id }: Pick<Entry, 'sender' | 'id'>): void {
     if (id !== null) this.result.assumes.newIds.push({ sender, id });
   }

@@ -9,7 +9,7 @@ import type { Failure } from './faults.js';
 import type { Input } from './inputs.js';
 import type { TurnTrace } from './trace.js';
 
-/** All that a turn has decided. None of it has happened yet, and none may until the first part is stored. */
+/** All that a turn has decided. None of it has happened yet, and none may until the first group of fields has committed. */
 export interface TurnResult {
   readonly address: ActorAddress;
   readonly now: number;
@@ -40,7 +40,7 @@ export interface TurnResult {
   assumes: {
     /** Nothing else waits in the inbox, so that nothing was overtaken. */
     inboxLength?: number;
-    /** These were turned down, and a duplicate would have had to be dropped instead. */
+    /** These ids, of entries that were turned down, have no receipt. A duplicate is dropped, not turned down. */
     newIds: Pick<Receipt, 'sender' | 'id'>[];
     /** No newer code has been deployed that would take an event which this turn has ignored. */
     deployments?: DeploymentsSeen;

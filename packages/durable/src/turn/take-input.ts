@@ -6,7 +6,7 @@ import type { Turn } from './turn.js';
 
 /** Throws where the machine's step throws. False if the input must come again in the next turn. */
 export function takeInput(turn: Turn, input: Input): boolean {
-  if (input.refusal) throw input.refusal.error;
+  if (input.commitFailure) throw input.commitFailure.error;
   turn.result.trace?.take('entry' in input ? input.entry : input.kind);
   if ('entry' in input) return takeEntry(turn, input.entry);
   const { row, isAccountedFor: except } = turn.actor;

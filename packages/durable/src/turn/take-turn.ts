@@ -125,7 +125,8 @@ function settleFailed(turn: Turn, input: Input, error: unknown): Failure | undef
   }
   if (entry) turn.receipts.assumeNew(entry);
   // The writer has tried a refused step several times already, and holds up others with each try.
-  const suspends = !!input.refusal || isMisfit(error) || (waitsForNewerCode && !seen.successor);
+  const suspends =
+    !!input.commitFailure || isMisfit(error) || (waitsForNewerCode && !seen.successor);
   return { error, suspends, work: workOf(input, actor.row, turn.tree) };
 }
 

@@ -6,7 +6,7 @@ import {
   ServerConnError,
   waitOptions,
 } from '#base';
-import type { SavedSnapshot, Watcher } from '#durable';
+import type { SavedSnapshot, Subscriber } from '#durable';
 import type { Subscription } from 'xstate';
 import type { Snapshot, Target } from './target.js';
 import type { WaitOptions } from './types.js';
@@ -77,6 +77,6 @@ export function on(target: Target, type: string, listener: (event: never) => voi
   });
 }
 
-function watch(target: Target, watcher: Watcher): Subscription {
+function watch(target: Target, watcher: Subscriber): Subscription {
   return { unsubscribe: target.context.host.subscriptions.watch(target.address, watcher) };
 }

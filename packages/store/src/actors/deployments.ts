@@ -103,7 +103,7 @@ const outdated = (at: Qualify) => sql`(
 )`;
 
 /**
- * A turn that ignores an event bets that no code has been deployed that its host has not read of. A
+ * A turn that ignores an event assumes that no code has been deployed that its host has not read of. A
  * sender is recorded before it sends, so the commit always sees the code from which the event came.
  */
 export const deploymentsSeen = part<DeploymentsSeen>({

@@ -8,7 +8,7 @@ const mostTries = 5;
 const longEnoughMs = 1000;
 
 /** Tells changes that can never land from those that met a blip, such as one cancel or deadlock. */
-export class Strikes {
+export class FailedTries {
   #count = 0;
   #since = 0;
 

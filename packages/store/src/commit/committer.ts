@@ -8,7 +8,7 @@ import type { Membership } from '../members/membership.js';
 import type { Jobs } from '../work/jobs.js';
 import type { Stall } from '../work/stalls.js';
 import { Batch, fenced, overtaken } from './batch.js';
-import { isWorthIsolating, split, Strikes } from './blame.js';
+import { isWorthIsolating, split, FailedTries } from './blame.js';
 import type { Changes } from './changes.js';
 
 const uniqueViolation = '23505';
@@ -78,7 +78,7 @@ export class Committer {
 
   /** Resolves when each of its units has landed or been rejected. */
   async settle(first: Commit | undefined): Promise<void> {
-    let strikes: Strikes | undefined;
+    let failedTries: FailedTries | undefined;
     let commit = first;
     try {
       for (let attempt = 1; commit; attempt++) {
@@ -91,7 +91,7 @@ export class Committer {
         const again = await this.#isolate(
           commit,
           error,
-          (strikes ??= new Strikes(this.jobs.clock)),
+          (failedTries ??= new FailedTries(this.jobs.clock)),
         );
         if (again.length === 0) return;
         if (attempt > 2) await this.jobs.pause(attempt - 2);
@@ -154,16 +154,16 @@ export class Committer {
   }
 
   /** Rejects the units at fault, so that they do not fail their neighbours. Returns those to try again. */
-  async #isolate(commit: Commit, error: unknown, strikes: Strikes): Promise<Unit[]> {
+  async #isolate(commit: Commit, error: unknown, failedTries: FailedTries): Promise<Unit[]> {
     const { units, batch } = commit;
     if (!isWorthIsolating(error)) {
-      strikes.clear();
+      failedTries.clear();
       return units;
     }
     if (units.length === 1) {
       if (isConflict(error)) throw new Conflict();
-      if (!(await this.#landsWithoutRows(batch))) strikes.clear();
-      else if (strikes.add(error, commit.sentAt)) throw this.#refusal(error);
+      if (!(await this.#landsWithoutRows(batch))) failedTries.clear();
+      else if (failedTries.add(error, commit.sentAt)) throw this.#refusal(error);
       return units;
     }
     if (isConflict(error)) {

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { Conflict } from '#durable/storage';
 import fc from 'fast-check';
 import { upTo } from '../../../../test/support/counter.js';
@@ -32,7 +32,7 @@ function faulty(session) {
       throw connectionLost();
     }
     const [outcome] = await Promise.allSettled([fate === 'lost' ? null : session.query(statement)]);
-    await nextTurn();
+    await yieldToEventLoop();
     if (outcome.reason?.code === 'SC002') fate ??= 'conflict';
     if (fate && (inFlight > 1 || place === 'follower')) metWhileOverlapping.add(`${place} ${fate}`);
     inFlight--;

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { Session } from '../database/database.js';
 import type { Sql } from '../database/sql.js';
 import type { Hint, Hints } from '../hints.js';
@@ -79,7 +79,7 @@ export class Writer {
       this.#follower = undefined;
       if (commit) await this.#lead(commit);
       // Those who waited for this commit add their next changes first.
-      if (!this.#follower) await nextTurn();
+      if (!this.#follower) await yieldToEventLoop();
     }
     this.whenIdle = undefined;
   }

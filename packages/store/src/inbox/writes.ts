@@ -10,7 +10,7 @@ export interface ReceiptRow extends Receipt {
   expiresAt: number;
 }
 
-/** The receipt of the entry `i`, by either id, as a from-item with `found` and `answer`. */
+/** The receipt of the entry `i`, by its id or by format 1's id without the method, as a from-item with `found` and `answer`. */
 export const receiptOfEntry = (at: Qualify) => sql`lateral (
   select true as found, answer from ${at('receipts')} r
   where r.id in (i.id, case when left(right(i.id, ${sql.lit(idScope.length)}), 1) = ${sql.lit(idScope.mark)} and i.sender <> ''

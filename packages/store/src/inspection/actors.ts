@@ -39,7 +39,7 @@ export async function countByState(
   return rows;
 }
 
-export const readActor = ({ db }: Sql, address: ActorAddress) =>
+export const inspectActor = ({ db }: Sql, address: ActorAddress) =>
   db
     .selectFrom('actors')
     .select(['status', 'hold', 'error', 'fault', 'failures', 'snapshot', 'ledger'])

@@ -51,7 +51,7 @@ export class Membership {
     private readonly queries: Sql,
     private readonly jobs: Jobs,
     private readonly hints: Hints,
-    private readonly onConnected: (evicted: boolean) => void,
+    private readonly onConnected: (lostLeases: boolean) => void,
   ) {}
 
   get connected(): boolean {
@@ -79,7 +79,7 @@ export class Membership {
 
   async connect(): Promise<void> {
     const session = await this.queries.database.connect();
-    let evicted: boolean;
+    let lostLeases: boolean;
     try {
       await session.seizeLock(this.#lockKey);
       const began = this.jobs.clock.now();
@@ -94,16 +94,16 @@ export class Membership {
       );
       await session.query({ text: limitLockWaits });
       if (this.jobs.signal.aborted) throw stoppedError();
-      evicted = this.fence > 0 && (row!.term !== this.term || row!.commits < this.commits);
+      lostLeases = this.fence > 0 && (row!.term !== this.term || row!.commits < this.commits);
       ({ fence: this.fence, term: this.term, commits: this.commits } = row!);
     } catch (error) {
       await session.close();
       throw error;
     }
-    if (evicted) this.epoch++;
+    if (lostLeases) this.epoch++;
     this.#current = session;
     void session.ended.then(() => this.abandon(session));
-    this.onConnected(evicted);
+    this.onConnected(lostLeases);
     this.#next.resolve(session);
   }
 

@@ -93,7 +93,7 @@ const outrankOldHosts = `
     for each row when (new.format < 2) execute function lower_old_offers();
   update members set offers = offers, revision = revision + 1;`;
 
-/** `mailboxes/reconcile.ts` explains these. Each statement of a function sees what its lock waited for. */
+/** The edge's `storage/reconcile.ts` explains these. Each statement of a function sees what its lock waited for. */
 const reconciling = `
   alter table mailboxes add epoch bigint, add unread_from bigint;
   create function reconcile(mailbox text, reader bigint) returns void language plpgsql set search_path from current as $reconcile$

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { deferred, type Deferred } from '#base';
 
 const readsInOneQuery = 256;
@@ -42,7 +42,7 @@ export class Batcher<Item, Result> {
     if (this.#running++ === 0) this.#idle = deferred();
     while (this.#waiting.length > 0) {
       // Lets every socket that is ready, and every caller just answered, join this batch.
-      await nextTurn();
+      await yieldToEventLoop();
       const batch = this.#take();
       if (batch.length === 0) break;
       try {

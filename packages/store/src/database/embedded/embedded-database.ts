@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import { deferred } from '#base';
 import pg from 'pg';
 import type { Database, Session, Statement } from '../database.js';
@@ -45,7 +45,7 @@ export class EmbeddedDatabase implements Database {
   #use<T>(work: (engine: Engine) => Promise<T>): Promise<T> {
     return this.#mutex.run(async () => {
       // PGlite never waits for I/O, so a loop of queries would starve timers and sockets.
-      await nextTurn();
+      await yieldToEventLoop();
       if (this.#closed) throw databaseClosed();
       const engine = (this.#engine ??= await this.#start());
       if (engine.failure) throw engine.failure;
