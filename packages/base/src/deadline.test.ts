@@ -25,3 +25,11 @@ test('a wait ends for work that is absent or has settled, however often it is as
     await expect(waitAtMost(frozen, 10, work)).resolves.toBeUndefined();
   }
 });
+
+test('work that fails is handled, though the signal had already ended the wait', async () => {
+  const work = deferred().promise;
+  let isHandled = false;
+  Reflect.set(work, 'then', (_, onRejected) => (isHandled = typeof onRejected === 'function'));
+  await waitAtMost(frozen, 10, work, AbortSignal.abort());
+  expect(isHandled).toBe(true);
+});

@@ -57,16 +57,17 @@ export function withDeadline<T>(
 const nothing = () => {};
 
 /** Resolves when the work has settled, the time is up, or the signal aborts. */
-export const waitAtMost = (
+export async function waitAtMost(
   clock: Clock,
   timeoutMs: number,
   work: Promise<unknown> = Promise.resolve(),
   signal?: AbortSignal,
-): Promise<void> =>
-  withDeadline({ clock, timeoutMs, signals: [signal], late: () => 'late' }, () => work).then(
-    nothing,
-    nothing,
-  );
+): Promise<void> {
+  // Even if the wait never begins, a rejection of the work must not go unhandled.
+  listenersOf(work);
+  const deadline = { clock, timeoutMs, signals: [signal], late: () => 'late' };
+  await withDeadline(deadline, () => work).catch(nothing);
+}
 
 /** Resolves after the delay, or as soon as the signal aborts. */
 export const sleep = (clock: Clock, delayMs: number, signal?: AbortSignal) =>

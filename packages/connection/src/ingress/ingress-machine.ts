@@ -87,11 +87,7 @@ export function createIngress(env: Environment, dispatcher: Dispatcher): AnyStat
         states: {
           open: { on: { 'inbox.full': 'full' } },
           full: {
-            invoke: {
-              src: 'room',
-              onDone: 'open',
-              onError: failed('unknown'),
-            },
+            invoke: { src: 'room', onDone: 'open', onError: failed('unknown') },
           },
           unknown: {
             always: { guard: not('holdsLease'), target: 'open' },

@@ -5,7 +5,7 @@ import { hasMore, type ActorAddress, type InboxPage, type WaitingEntry } from '.
 import { Conflict, type Alarm } from '../storage/actor-storage.js';
 import { noRow, restoreTree, type ActorState } from '../turn/actor-state.js';
 import type { ActorType } from '../turn/actor-type.js';
-import { storedByNewerCode, type Failure } from '../turn/faults.js';
+import { storedByNewerCode, unrestorable, type Failure } from '../turn/faults.js';
 import { includes, workOf } from '../turn/inputs.js';
 import { isHalted, planTurn, type Plan, type Readiness } from '../turn/plan.js';
 import type { TurnResult } from '../turn/result.js';
@@ -335,12 +335,11 @@ export class Actor {
     return !isHalted(readiness) && (readiness !== 'backingOff' || hasReports);
   }
 
-  /** A snapshot that does not fit will not do so a moment later, so it suspends the actor at once. */
   #restore(): void {
     try {
       this.#tree = restoreTree(this.owner.type, this.#row, this.effects.port);
     } catch (error) {
-      this.#failure = { error, work: { kind: 'snapshot' }, suspends: true };
+      this.#failure = unrestorable(error);
     }
   }
 

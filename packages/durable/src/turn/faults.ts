@@ -64,6 +64,11 @@ export function whileTrying({ hold, error, fault, failures }: Standing, until: n
   return { hold, error, fault: trying, failures, retryAt: until };
 }
 
+/** A snapshot that does not fit will not do so a moment later, so it suspends the actor at once. */
+export function unrestorable(error: unknown): Failure {
+  return { error, work: { kind: 'snapshot' }, suspends: true };
+}
+
 export const healed: Standing = {
   hold: null,
   error: null,

@@ -29,3 +29,9 @@ test.each([
   const kinds = inputs.map(({ kind }) => kind).join(' ');
   expect(kinds.replace(/(timer )+/, 'timer ')).toBe(expected);
 });
+
+test('a turn of one step assumes nothing of the inbox that it leaves', () => {
+  const knowsInbox = (waiting) =>
+    planTurn(orderAfter([]), { ...found, oneStep: true, waiting }).knowsInbox;
+  expect([knowsInbox(found.waiting), knowsInbox(found.waiting.slice(1))]).toEqual([false, true]);
+});

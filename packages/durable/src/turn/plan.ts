@@ -95,6 +95,8 @@ export function planTurn(actor: Actor, found: Findings): Plan {
     // What an effect has sent at once goes ahead of the inbox and the timers.
     const steps = submitted[0]?.seq === undefined ? fromInbox(found.waiting) : [];
     if (submitted[0]?.seq === undefined && found.timersDue) steps.push(...timers);
+    // A turn that leaves some of the inbox cannot assume that it has emptied it.
+    if (found.oneStep && steps[1]?.kind === 'stored') plan.knowsInbox = false;
     for (const entry of plan.knowsInbox ? submitted : []) steps.push({ kind: 'unstored', entry });
     inputs.push(...recovery, ...(found.oneStep ? steps.slice(0, 1) : steps));
   }

@@ -153,3 +153,15 @@ test('slow steps end a turn early, and it then assumes nothing of the inbox', ()
   const result = takeTurn(orderAfter([], { knowsInbox: true }), inputs, () => (now += 1000));
   expect(summarize(result)).toMatchObject({ items: ['a'], taken: 1, assumesInbox: undefined });
 });
+
+test('a snapshot that cannot be restored after a step has thrown suspends the actor, and stays', () => {
+  const actor = orderAfter(['add:a']);
+  actor.row.snapshot = actor.row.snapshot.replace('"open"', '"gone"');
+  const result = takeTurn(actor, [stored('add:b'), unstored('boom')], () => start);
+  expect(result).toMatchObject({ taken: [], consumed: [], tree: undefined });
+  expect(result.row).toMatchObject({
+    snapshot: actor.row.snapshot,
+    hold: 'suspended',
+    fault: { kind: 'snapshot' },
+  });
+});

@@ -3,7 +3,7 @@ import { NeedsNewerCode } from '../deploy/deployments.js';
 import { isMisfit } from '../machine/refusals.js';
 import type { WaitingEntry, Work } from '../records.js';
 import { restoreTree, type ActorState } from './actor-state.js';
-import type { Failure } from './faults.js';
+import { unrestorable, type Failure } from './faults.js';
 import { finishTurn } from './finish.js';
 import { includes, isStep, workOf, type Input } from './inputs.js';
 import type { TurnResult } from './result.js';
@@ -32,12 +32,14 @@ export function takeTurn(
 ): TurnResult {
   // A step that throws leaves its tree in no known state, so each later pass begins from the row again.
   let passes = 0;
-  const begin = () =>
-    new Turn(
-      actor,
-      passes++ === 0 ? actor.tree : restoreTree(actor.type, actor.row, actor.port),
-      now,
-    );
+  const begin = (): Progress => {
+    try {
+      const tree = passes++ === 0 ? actor.tree : restoreTree(actor.type, actor.row, actor.port);
+      return { turn: new Turn(actor, tree, now), taken: [] };
+    } catch (error) {
+      return { turn: new Turn(actor, undefined, now), taken: [], failure: unrestorable(error) };
+    }
+  };
   let { turn, taken, failure = actor.failure } = takeUntilFailure(inputs, begin);
   const child = failure && inputs.find((input) => input.kind === 'childFailed');
   // No `onError` has taken the child's error, so its action is at fault as any other would be.
@@ -46,7 +48,9 @@ export function takeTurn(
   if (actor.isRetry && failure && includes(taken, 'recover')) {
     taken = taken.filter((input) => input.kind !== 'recover');
     const housekeeping = taken.filter((input) => !isStep(input));
-    ({ turn } = takeUntilFailure(housekeeping, begin));
+    const again = takeUntilFailure(housekeeping, begin);
+    if (again.failure) return finishTurn(again.turn, inputs, again.taken, again.failure);
+    turn = again.turn;
   }
   return finishTurn(turn, inputs, taken, failure);
 }
@@ -66,11 +70,12 @@ export function dismissCallers(
   return { ...turn.result, consumed: entries };
 }
 
-function takeUntilFailure(inputs: readonly Input[], begin: () => Turn): Progress {
+function takeUntilFailure(inputs: readonly Input[], begin: () => Progress): Progress {
   let end = inputs.length;
   let thrown: { error: unknown; source: Work | undefined } | undefined;
   for (let isFirstPass = true; ; isFirstPass = false) {
-    const turn = begin();
+    const { turn, failure: cannotBegin } = begin();
+    if (cannotBegin) return { turn, taken: [], failure: cannotBegin };
     let count = 0;
     let current: number | undefined;
     try {
@@ -92,13 +97,9 @@ function takeUntilFailure(inputs: readonly Input[], begin: () => Turn): Progress
     if (!thrown || count < end) return { turn, taken };
     const failed = inputs[count]!;
     // The report of a failed effect is dropped, since it is the effect that is tried again and not the step.
-    if (thrown.source)
-      return {
-        turn,
-        taken: [...taken, failed],
-        failure: { error: thrown.error, work: thrown.source },
-      };
-    const failure = settleFailed(turn, failed, thrown.error);
+    const { error, source: work } = thrown;
+    if (work) return { turn, taken: [...taken, failed], failure: { error, work } };
+    const failure = settleFailed(turn, failed, error);
     return { turn, taken: failure ? taken : [...taken, failed], failure };
   }
 }
