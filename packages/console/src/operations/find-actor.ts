@@ -1,4 +1,5 @@
 import { checkName, quote } from '#base';
+import type { ActorAddress } from '#durable';
 import { inspection } from '#store';
 import { mostCounted } from '../text/format.js';
 import { notFound, type Context } from './context.js';
@@ -14,7 +15,7 @@ export const nameOf = ({ type, key }: Address) => `${quote(type)} ${quote(key)}`
 /** An actor counts as there once it is held, or has an event waiting. */
 export async function findActor(context: Context, { type, key }: Address) {
   checkName('key', key);
-  const address = { actor: type, key };
+  const address: ActorAddress = { actor: type, key };
   const [machine, row, inbox, delayed] = await Promise.all([
     machineOf(context, type),
     inspection.inspectActor(context.sql, address),

@@ -24,12 +24,10 @@ export function changesOf(result: TurnResult, receiptWindowMs: number): Changes 
     const former = formerIdOf(sender, id);
     if (former !== undefined) (changes.newIds ??= []).push({ queue, key, sender, id: former });
   }
-  for (const receipt of result.answers)
-    (changes[receipt.answer ? 'answers' : 'withdrawnReceipts'] ??= []).push({
-      queue,
-      key,
-      ...receipt,
-    });
+  for (const receipt of result.answers) {
+    const part = receipt.answer ? 'answers' : 'withdrawnReceipts';
+    (changes[part] ??= []).push({ queue, key, ...receipt });
+  }
   for (const envelope of result.envelopes) {
     (changes.posted ??= []).push(outboxRow(envelope));
     if (envelope.namedCall) (changes.namedCalls ??= []).push(envelope.namedCall);
@@ -65,10 +63,8 @@ function addRow(changes: Changes, result: TurnResult, receiptWindowMs: number): 
     return;
   }
   if (length !== undefined) changes.inboxLengths = [{ queue: actor, key, length }];
-  if (row !== before)
-    changes[before.version === 0 ? 'newActors' : 'changedActors'] = [
-      wholeRow(result, receiptWindowMs),
-    ];
+  const part = before.version === 0 ? 'newActors' : 'changedActors';
+  if (row !== before) changes[part] = [wholeRow(result, receiptWindowMs)];
 }
 
 const onlySnapshotDiffers = (a: ActorRow, b: ActorRow) =>

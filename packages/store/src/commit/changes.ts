@@ -1,3 +1,5 @@
+// Without this, the declaration of `parts` would name a workspace that an installed package does not have.
+import type {} from '#durable/storage';
 import { deploymentsSeen } from '../actors/deployments.js';
 import {
   changedActors,
